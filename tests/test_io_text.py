@@ -62,7 +62,8 @@ def test_numbers_are_correctly_rounded(read):
         ("Growth, revised\n\n" + TABLE, "above the names on line 3"),
         ("Exported by:,Ann\nRows:,4\n" + TABLE, "2 rows above"),
         (",Outcomes,\n" + TABLE, "1 row above"),
-        (TABLE + "\nSource: tables 1, 2, 3 and 4\n* revised\n", "2 rows of notes"),
+        (TABLE + "\nSource: tables 1, 2, 3, and 4\n* revised\n", "2 rows of notes"),
+        (TABLE + "Source: tables 1, 2, 3 and 4\n", "a note"),
         (TABLE + "All figures are in euros,,\n", "a note"),
         (TABLE + "Total,8.75,130\n", "line 6"),
         (TABLE + "Total (all units),8.75,130\nNotes: none\n", "summarises"),
@@ -117,7 +118,7 @@ def test_other_spellings_of_the_same_file(read, text):
     ],
 )
 def test_cells(read, cells, expected):
-    frame = read("n;x\n" + "".join(f"7;{cell}\n" for cell in cells))
+    frame = read("n;x\n" + "".join(f"7;{cell}\n" for cell in cells), encoding="utf-8")
     assert_holds(frame, {"n": 7, "x": expected})
 
 
@@ -160,6 +161,7 @@ def test_a_row_of_data_is_never_taken_for_names(read, first):
         TABLE + "Zimbabwe,,\n",
         TABLE + "SD,3.5,40\n",
         TABLE + "Source: B,3.5,40\n",
+        TABLE + "Panel: B,3.5,\n",
         TABLE + "#5,3.5,40\n",
         TABLE + '"two\nlines, here",3.5,\n',
         "rating,y\nAverage,1\nGood,3\nPoor,2\nGood,2\nAverage,2\n",
@@ -182,13 +184,26 @@ def test_oddities_far_down_the_file(read):
     assert frame["code"].tolist()[-2:] == ["NA", "ZA"]
 
 
+@pytest.mark.parametrize(("written", "meant"), [(" far, away ", "far, away"), ("", None), ("N/A", None)])
+def test_a_long_column_of_labels(read, written, meant):
+    labels = [f"unit {row}, East" for row in range(20_000)]
+    text = "unit,x\n" + "".join(f'"{label}",1\n' for label in labels) + f'"{written}",1\n'
+    assert_holds(read(text + "Total,20001\n"), {"unit": [*labels, meant], "x": 1})
+    with pytest.raises(InputError, match=r"line 19002 .* 1 field where 2"):
+        read(text.replace('19000, East",1', '19000, East"'))
+
+
 def test_missing_values_replace_the_usual_spellings(read):
     frame = read("x,code\n1,NA\n-999,DE\n3,FR\n", missing_values=["-999", "NA"])
     assert_holds(frame, {"x": [1, NAN, 3], "code": [None, "DE", "FR"]})
 
 
 def test_encodings(read):
-    assert list(read("größe;prix €\n1;2\n".encode("cp1252"))) == ["größe", "prix €"]
+    frame = read("größe;prix €\n1;2\n".encode("cp1252"))
+    assert list(frame) == ["größe", "prix €"]
+    assert "Windows-1252" in frame.attrs["notes"][0]
+    with pytest.raises(InputError, match="--encoding cp1252"):
+        read("größe;x\n1;2\n".encode("cp1252"), encoding="utf-8")
     assert list(read("výška;věk\n1;2\n".encode("cp1250"), encoding="cp1250")) == ["výška", "věk"]
 
 

@@ -19,6 +19,8 @@ MISSING_AMONG_NUMBERS = (
     | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 )
 
+PADDING = " \t\r\n\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+
 _MINUS_SIGNS = str.maketrans(dict.fromkeys("−–‒‐‑", "-") | {"’": "'"})
 _DECORATED = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>[$€£¥])? ?(?P<inner_sign>-)?"
@@ -85,7 +87,7 @@ def is_word(cell: Cell) -> bool:
 
 
 def trimmed(text: str) -> str:
-    return text.strip().strip("\u200b\ufeff")
+    return text.strip(PADDING)
 
 
 def as_text(cell: Cell) -> str:

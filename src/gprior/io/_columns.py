@@ -18,11 +18,12 @@ from gprior.io._cells import (
     is_number,
     read_number,
 )
-from gprior.io._grid import Coded, Column
+from gprior.io._grid import Coded, Column, Labels
 from gprior.io._options import Options, option
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _SAMPLED_CELLS = 200
+_LONGEST_MISSING = max(map(len, MISSING_ANYWHERE))
 # Other spellings get a note: a dash or "none" can mean zero, and an error can be mended.
 _PLAINLY_MISSING = {"", ".", "na", "n/a", "nan"}
 
@@ -41,7 +42,9 @@ def convert_columns(
     converter = _Converter(options.missing_values)
     parsed: dict[str, list[Number | None]] = {}
     for name, column in columns.items():
-        if isinstance(column, Coded) and any(map(is_number, column.cells[:_SAMPLED_CELLS])):
+        if isinstance(column, np.ndarray | Labels):
+            continue
+        if any(map(is_number, column.cells[:_SAMPLED_CELLS])):
             numbers = [converter.number(cell) for cell in column.cells]
             if converter.is_numeric(column, numbers):
                 parsed[name] = numbers
@@ -162,6 +165,10 @@ class _Converter:
         return self.without_codes(np.array(cells, dtype=float)[column.codes])
 
     def as_words(self, name: str, column: Coded) -> Any:
+        if isinstance(column, Labels) and self.given_missing is None:
+            is_short = column.words.str.len() <= _LONGEST_MISSING
+            if not column.words[is_short].str.lower().isin([*MISSING_ANYWHERE, "na"]).any():
+                return column.words.array
         words = (cell for cell in column.cells if not self.is_missing(cell))
         if all(as_text(word).lower() in _TRUTH for word in words):
             values = np.array([_TRUTH.get(as_text(cell).lower(), np.nan) for cell in column.cells])[
@@ -186,4 +193,4 @@ class _Converter:
 
 
 def _text_column(cells: list[str | None], column: Coded) -> Any:
-    return pd.Series(cells).array.take(column.codes % len(cells))
+    return pd.Series(cells).array.take(column.codes)

@@ -8,9 +8,8 @@ import numpy as np
 
 from gprior.io._cells import Cell, is_number, is_word
 
-_NOTE_START = re.compile(
-    r"(notes?|sources?|quelle|fuente|legend)\b|[#*†©`]|[^\W\d][\w ]*:(\s|$)", re.IGNORECASE
-)
+_NOTE_WORD = re.compile(r"(notes?|sources?|quelle|fuente|legend)\b", re.IGNORECASE)
+_NOTE_START = re.compile(_NOTE_WORD.pattern + r"|[#*†©`]|[^\W\d][\w ]*:(\s|$)", re.IGNORECASE)
 _TOTAL_WORDS = (
     *("total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "insgesamt", "totale"),
     *("totaal", "somme", "suma", "celkem", "mean", "average", "avg", "median", "mittelwert", "moyenne"),
@@ -41,8 +40,9 @@ def is_note(cells: list[Cell], numeric_columns: set[int], *, is_whole: bool) -> 
         return False
     numbers = sum(is_number(cell) for index, cell in filled.items() if index in numeric_columns)
     if numbers:
-        is_sparse = not is_whole or numbers < len(numeric_columns) / 2
-        return is_sparse and ":" in first and bool(_NOTE_START.match(first))
+        # The commas of "Source: census, 2019" can put a number in a column of numbers.
+        is_sparse = numbers <= len(numeric_columns) / 2 and bool(_NOTE_WORD.match(first))
+        return (is_sparse or not is_whole) and ":" in first and bool(_NOTE_START.match(first))
     if _NOTE_START.match(first):
         return len(filled) == 1 or not is_whole or first_column in numeric_columns or first.endswith(":")
     if len(filled) == 1 and first_column in numeric_columns:
@@ -70,8 +70,9 @@ def share_matching(
         # A zero proves nothing: the centre point of a balanced design equals the sum of the other runs.
         if not np.isfinite(stated) or stated == 0:
             continue
-        values = column[others].astype(float, copy=False)
-        values = values[np.isfinite(values)]
+        values = column[others]
+        if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+            values = values[finite]
         if np.count_nonzero(values) < 2:
             continue
         compared += 1

@@ -2,26 +2,30 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-from gprior.io._cells import Cell, trimmed
+from gprior.io._cells import PADDING, Cell, is_number, trimmed
+
+_MANY_ROWS, _SAMPLED_ROWS = 10_000, 200
 
 
-@dataclass(frozen=True)
 class Coded:
     """A column that is not plain numbers. Each distinct cell is held once, and so examined once."""
 
-    codes: np.ndarray
-    cells: list[Cell]
+    def __init__(self, codes: np.ndarray, cells: list[Cell]) -> None:
+        self._coding = codes, cells
 
-    @classmethod
-    def of(cls, values: np.ndarray) -> "Coded":
-        codes, distinct = pd.factorize(values)
-        cells = [trimmed(cell) if isinstance(cell, str) else cell for cell in distinct.tolist()]
-        return cls(codes, [*cells, ""])  # The code -1, for a missing value, picks the last cell.
+    @property
+    def codes(self) -> np.ndarray:
+        return self._coding[0]
+
+    @property
+    def cells(self) -> list[Cell]:
+        return self._coding[1]
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -30,12 +34,55 @@ class Coded:
         codes, used = pd.factorize(self.codes[rows])
         return Coded(codes, [self.cells[code] for code in used.tolist()])
 
+    def cell(self, position: int) -> Cell:
+        return self.cells[self.codes[position]]
+
     def holds(self, wanted: Iterable[str]) -> np.ndarray:
         """For each row, whether its cell is one of `wanted`."""
         among = frozenset(wanted)
         if among.isdisjoint(self.cells):
             return np.zeros(len(self), dtype=bool)
         return np.array([cell in among for cell in self.cells])[self.codes]
+
+
+class Labels(Coded):
+    """A long column of mostly distinct words. It stays in pandas' array, and is coded only on demand."""
+
+    def __init__(self, words: pd.Series) -> None:
+        self.words = words
+
+    @cached_property
+    def _coding(self) -> tuple[np.ndarray, list[Cell]]:  # type: ignore[override]
+        return _code(self.words)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __getitem__(self, rows: np.ndarray) -> "Labels":
+        return Labels(self.words.iloc[rows])
+
+    def cell(self, position: int) -> Cell:
+        word = self.words.iloc[position]
+        return word if isinstance(word, str) else ""
+
+    def holds(self, wanted: Iterable[str]) -> np.ndarray:
+        among = list(wanted)
+        found = self.words.isin(among).to_numpy()
+        return found | self.words.isna().to_numpy() if "" in among else found
+
+
+def coded(values: pd.Series | np.ndarray) -> Coded:
+    if isinstance(values, pd.Series) and len(values) > _MANY_ROWS:
+        sample = values.iloc[:_SAMPLED_ROWS].dropna().unique()
+        if len(sample) > _SAMPLED_ROWS / 2 and not any(is_number(trimmed(cell)) for cell in sample):
+            return Labels(values.str.strip(PADDING))
+    return Coded(*_code(values))
+
+
+def _code(values: pd.Series | np.ndarray) -> tuple[np.ndarray, list[Cell]]:
+    codes, distinct = pd.factorize(values)
+    cells = [trimmed(cell) if isinstance(cell, str) else cell for cell in distinct.tolist()]
+    return codes, [*cells, ""]  # The code -1, for a missing value, picks the last cell.
 
 
 Column = np.ndarray | Coded
@@ -76,6 +123,6 @@ def is_empty(column: Column) -> np.ndarray:
 
 def _cell_at(column: Column, position: int) -> Cell:
     if isinstance(column, Coded):
-        return column.cells[column.codes[position]]
+        return column.cell(position)
     value = float(column[position])
     return value if value == value else ""

@@ -9,7 +9,7 @@ import pandas as pd
 from gprior.errors import InputError, listed
 from gprior.io._cells import is_word
 from gprior.io._columns import convert_columns
-from gprior.io._grid import Coded, Column, Grid, is_empty
+from gprior.io._grid import Coded, Column, Grid, Labels, is_empty
 from gprior.io._header import Layout, find_layout
 from gprior.io._names import check_distinct
 from gprior.io._options import Options
@@ -101,7 +101,7 @@ def _holds_nothing(column: Any) -> bool:
 
 def _counts_rows(column: Column) -> bool:
     if isinstance(column, Coded):
-        column = pd.to_numeric(pd.Series(column.cells), errors="coerce").to_numpy()[column.codes]
+        return _counts_rows(pd.to_numeric(pd.Series(column.cells), errors="coerce").to_numpy()[column.codes])
     return bool(column[0] in (0, 1) and np.array_equal(column, column[0] + np.arange(len(column))))
 
 
@@ -112,6 +112,8 @@ def _are_labels(column: Column) -> bool:
 def _is_row_index(name: str, column: Column) -> bool:
     if name:
         return name.lower() in _INDEX_NAMES and _counts_rows(column)
+    if isinstance(column, Labels):
+        return column.words.is_unique
     if isinstance(column, Coded):
         is_whole = all(
             is_word(cell) or str(cell).removesuffix(".0").isdigit() for cell in column.cells if cell

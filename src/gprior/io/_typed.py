@@ -42,7 +42,7 @@ def read_stata(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
         )
     if numbers:
         notes.append(
-            f"Read as numbers, without their value labels, since they have two values or unlabelled ones: "
+            f"Read as numbers, without their value labels (two values, or some unlabelled): "
             f"{listed(numbers)}. Any code for a missing answer among them counts as a number."
         )
     return standardise(frame, options)
@@ -78,13 +78,13 @@ def read_r(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
     if others := [name for name in objects if name != tables[0]]:
         notes.append(f"Read the object {tables[0]!r}, and not {listed(others)}.")
     frame = objects[tables[0]]
-    if not isinstance(frame.index, pd.RangeIndex):
+    if not isinstance(frame.index, pd.RangeIndex) and not all(str(name).isdigit() for name in frame.index):
         notes.append("Set aside the row names.")
     return standardise(frame.reset_index(drop=True), options)
 
 
 def standardise(frame: pd.DataFrame, options: Options) -> pd.DataFrame:
-    """Distinct names, and types that arithmetic is safe on. Floats keep their stored precision."""
+    """Distinct names, and types that are safe in arithmetic. Floats keep their precision."""
     frame.columns = [str(name) for name in frame.columns]
     check_distinct(frame.columns)
     if frame.empty:

@@ -13,7 +13,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from gprior.errors import InputError, listed
 from gprior.io._cells import Cell, is_number, trimmed
-from gprior.io._grid import Body, Coded, Column
+from gprior.io._grid import Body, Column, coded
 from gprior.io._limits import check_expansion, check_sheet_extent
 from gprior.io._names import match_name
 from gprior.io._options import option
@@ -100,7 +100,7 @@ def _as_column(values: tuple[Any, ...]) -> Column:
         return np.array(values, dtype=float)
     cells = [_as_cell(value) for value in values]
     if any(isinstance(cell, str) and cell for cell in cells):
-        return Coded.of(np.array(cells, dtype=object))
+        return coded(np.array(cells, dtype=object))
     return np.array([np.nan if cell == "" else cell for cell in cells], dtype=float)
 
 
