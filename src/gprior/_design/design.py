@@ -64,12 +64,17 @@ class Design(Reduced):
     def term(self, name: str) -> Term:
         return self._terms[find_term(str(name), self._terms)]
 
-    def rows(self, data: Any = None, *, response: bool = False, weights: Any = None) -> Iterator[Rows]:
-        """New data in blocks of bounded size; by default the rows that the fit used."""
+    def rows(
+        self, data: Any = None, *, response: bool = False, weights: Any = None, y: Any = None
+    ) -> Iterator[Rows]:
+        """New data in blocks of bounded size; by default the rows that the fit used.
+
+        `y` gives the response beside the new data, as a fit from arrays needs.
+        """
         if data is not None:
-            return self._rows(self._read(data, response, weights), response)
-        if weights is not None:
-            raise InputError("Weights can be given only with new data; the fitted rows keep their own.")
+            return self._rows(self._read(data, response, weights, y), response)
+        if weights is not None or y is not None:
+            raise InputError("Weights and y can be given only with new data; the fitted rows keep their own.")
         return self._rows(self._used().blocks(), response)
 
     def matrix(self, terms: Sequence[str]) -> tuple[pd.Series, pd.DataFrame, np.ndarray | None]:
@@ -147,8 +152,12 @@ class Design(Reduced):
             z /= self.scale[1:]
             yield Rows(block.index, z, offset, leverage, weights, matrix[:, 0].copy() if response else None)
 
-    def _read(self, data: Any, response: bool, weights: Any) -> Iterator[Block]:
+    def _read(self, data: Any, response: bool, weights: Any, y: Any) -> Iterator[Block]:
         source = self._source(data)
+        if y is not None:
+            if self._plan.response.node[0] != "column" or self.response in source:
+                raise InputError(f"Give the response {self.response!r} through the new data, not as y.")
+            source.attach(self.response, y)
         layout = self._layout(source, response, weights)
         if lacking := [name for name in layout.names if name not in source]:
             unused = set(source.columns) - set(layout.names)

@@ -106,7 +106,8 @@ class Effects:
         if unidentified.any():
             raise InputError(
                 f"Row {block.index[int(np.argmax(unidentified))]} combines levels of "
-                f"{listed(self.levels.by_effect)} that the fitted rows do not connect, so its effect is unknown."
+                f"{listed(self.levels.by_effect)} that the fitted rows do not connect, "
+                "so its effect is unknown."
             )
         main, others = codes[0], codes[1:] - len(self.totals)
         result = 1 / self.totals[main]

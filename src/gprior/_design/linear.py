@@ -23,9 +23,13 @@ def norms(matrix: np.ndarray) -> np.ndarray:
     return result
 
 
+def qr_upper(matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def triangle(matrix: np.ndarray) -> np.ndarray:
     """A matrix with the same cross-products and no more rows than columns."""
-    return np.linalg.qr(matrix, mode="r") if matrix.shape[0] > matrix.shape[1] else matrix
+    return qr_upper(matrix) if matrix.shape[0] > matrix.shape[1] else matrix
 
 
 class Span:

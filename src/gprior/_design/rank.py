@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gprior._design.linear import EPSILON, Span
+from gprior._design.linear import EPSILON, Span, qr_upper
 from gprior._design.precision import ARITHMETIC, NEARLY_COLLINEAR, Rounding
 
 _MARGIN = 30  # between a dependence's squared residual and what counts as clearly more
@@ -71,7 +71,7 @@ class RankJudge:
         count = len(members) - 1
         if not count:
             return None
-        upper = np.linalg.qr(self._columns[:, members], mode="r")
+        upper = qr_upper(self._columns[:, members])
         inverse = np.linalg.inv(upper[:count, :count])
         vector = np.append(-inverse @ upper[:count, count], 1.0)
         residual = float(np.linalg.norm(upper[count:, count]))
@@ -104,7 +104,7 @@ def _clearly_independent(columns: np.ndarray) -> bool:
     """Whether every column's 1 - R^2 on all the others is above the threshold."""
     if columns.shape[1] > columns.shape[0]:
         return False
-    upper = np.linalg.qr(columns, mode="r")
+    upper = qr_upper(columns)
     if (upper.diagonal() ** 2 <= NEARLY_COLLINEAR).any():
         return False
     with np.errstate(over="ignore"):

@@ -128,7 +128,8 @@ class _Reducer:
     def _terms(self) -> tuple[tuple[Term, ...], list[int]]:
         """The terms, and the coding's columns that make up the factor."""
         terms, chosen = [], [0]
-        constant, explained = [], []
+        constant: list[str] = []
+        explained: list[str] = []
         for unit in self._plan.units:
             owned = self._owned[unit.name]
             role: Role
@@ -145,8 +146,8 @@ class _Reducer:
             elif len(used) < len(owned):
                 dropped = [self._names[column] for column in sorted(set(owned) - set(used))]
                 self._notes.append(
-                    f"{unit.name!r} keeps {len(used)} of its {len(owned)} columns. Left out, as adding nothing "
-                    f"to the rest, to its margins and to what is in every model: {listed(dropped)}."
+                    f"{unit.name!r} keeps {len(used)} of its {len(owned)} columns. The others add "
+                    f"nothing to those, its margins and what is in every model: {listed(dropped)}."
                 )
             terms.append(Term(unit.name, tuple([self._names[c] for c in used]), role, unit.parents, indices))
         if constant:

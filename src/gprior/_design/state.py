@@ -48,7 +48,8 @@ def unpack(header: Header, arrays: Mapping[str, np.ndarray]) -> tuple[Reduced, P
     try:
         plan = _unpack_plan(header["plan"])
         coding = Coding(plan.response, plan.products, {_tuples(n): state for n, state in header["learned"]})
-        values = {name: _tuples(value) for name, value in header["reduced"].items()} | arrays_of("reduced")
+        values: Header = {name: _tuples(value) for name, value in header["reduced"].items()}
+        values |= arrays_of("reduced")
         values["terms"] = tuple(Term(**{k: _tuples(v) for k, v in term.items()}) for term in values["terms"])
         reduced = Reduced(**values)
         values = header["projection"] | arrays_of("projection")
@@ -91,7 +92,7 @@ def _tuples(value: Any) -> Any:
 
 
 def _unpack_plan(saved: Header) -> Plan:
-    rebuilt = {
+    rebuilt: Header = {
         "response": Variable(*_tuples(saved["response"])),
         "products": [tuple(Variable(*variable) for variable in term) for term in _tuples(saved["products"])],
         "units": [Unit(*unit) for unit in _tuples(saved["units"])],
@@ -102,7 +103,7 @@ def _unpack_plan(saved: Header) -> Plan:
 
 def _pack_rows(blocks: list[Block]) -> tuple[Header, Arrays]:
     arrays = {"numbers": np.hstack([block.numbers for block in blocks])}
-    levels = []
+    levels: list[list[str]] = []
     for parts in zip(*([*block.factors.values(), *block.effects.values()] for block in blocks), strict=True):
         present = levels_present(parts)
         numbering = {level: code for code, level in enumerate(present)}
