@@ -167,6 +167,7 @@ def test_odd_names():
         ("y ~ y + a", {}, "also on the right"),
         ("y ~ (a + b", {}, "brackets"),
         ("y ~ a + b)", {}, "brackets"),
+        ("y ~ ) ( a", {}, "brackets"),
         ("y ~ a b", {}, "Cannot read"),
         ("y ~ a +", {}, "no term"),
         ("y ~ a | b", {}, "Unexpected"),

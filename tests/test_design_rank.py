@@ -63,7 +63,7 @@ def test_small_real_difference_is_not_rounding():
     assert not from_arrays(values[:, :-1], values[:, -1]).dependencies
 
 
-@pytest.mark.parametrize("step", [1, 0.25, 0.1])
+@pytest.mark.parametrize("step", [1, 0.25, 0.1, 1 / 12])
 def test_quartic_in_years_has_full_rank(step):
     year = np.round(1990 + step * np.arange(round(30 / step)), 2)
     data = pd.DataFrame({"y": np.random.default_rng(0).normal(size=len(year)), "t": year})

@@ -119,7 +119,7 @@ class TextSurvey:
         if not labels.has_order:
             self._numbers += int(counts[~np.isnan(_parse(labels.levels))].sum())
         if self._all_differ and len(self._distinct) <= MOST_COLUMNS:
-            self._distinct.update(labels.levels[code] for code in np.flatnonzero(counts))
+            self._distinct.update(labels.levels[code] for code in np.flatnonzero(counts).tolist())
             self._all_differ = len(self._distinct) == self._cells
 
     def kind(self) -> Kind:

@@ -90,6 +90,8 @@ class _Expander:
         sign, start, depth = "+", 0, 0
         for place, token in enumerate([*tokens, "+"]):
             depth += {"(": 1, ")": -1}.get(token, 0)
+            if depth < 0:
+                break
             if depth or token not in ("+", "-"):
                 continue
             summand = tokens[start:place]

@@ -28,6 +28,19 @@ class Rounding(NamedTuple):
         return bool(((0.2 * expected <= residual) & (residual <= 3 * expected)).any())
 
 
+def is_smooth(sample: np.ndarray, multipliers: np.ndarray) -> bool:
+    """Whether a combination of columns is a smooth curve in the first, as in a polynomial.
+
+    Rounding errors jump about: their first and third differences have 2 and 20 times their variance.
+    """
+    _, in_order = np.unique(sample[:, 0], return_index=True)
+    if len(in_order) < 10:
+        return False
+    residual = ((sample[in_order] - sample[0]) * multipliers).sum(axis=1)
+    first, third = (np.mean(np.diff(residual, order) ** 2) for order in (1, 3))
+    return bool(first < 0.25 * 2 * residual.var() or third < 0.02 * 20 * residual.var())
+
+
 def rounding_errors(sample: np.ndarray) -> tuple[float, float]:
     """The root-mean-square error of a cell from binary storage, and from printing in decimals."""
     values = np.abs(sample[sample != 0])

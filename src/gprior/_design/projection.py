@@ -13,7 +13,7 @@ import numpy as np
 from gprior._design.blocks import Block
 from gprior._design.coding import Coding
 from gprior._design.linear import EPSILON, Span, norms, one_blas_thread, triangle
-from gprior._design.precision import ARITHMETIC, NEARLY_COLLINEAR, Rounding, rounding_errors
+from gprior._design.precision import ARITHMETIC, NEARLY_COLLINEAR, Rounding, is_smooth, rounding_errors
 from gprior._design.training import Training
 
 if TYPE_CHECKING:
@@ -69,6 +69,7 @@ class Projected:
         self._coding, self._training, self._printed = coding, training, printed
         self._only_piece: list[tuple[Block, np.ndarray]] = []
         self._errors: dict[int, tuple[float, float]] = {}
+        self._absorbs = bool(absorbed)
         self._find_means()
         width = len(coding.names)
         effects, values = None, np.empty((0, width))
@@ -106,7 +107,7 @@ class Projected:
     def rounding(self, columns: np.ndarray, multipliers: np.ndarray) -> Rounding:
         """The errors in a combination of projected columns, which bring those of the flat columns along."""
         through_flat = self.projection.slopes[1:, columns] @ multipliers
-        return self._rounding([*columns.tolist(), *self.flat], np.append(multipliers, through_flat))
+        return self._rounding([*columns.tolist(), *self.flat], np.append(multipliers, -through_flat))
 
     def _pieces(self) -> Iterable[tuple[Block, np.ndarray]]:
         return self._only_piece or self._coding.matrices(self._training.blocks())
@@ -172,17 +173,20 @@ class Projected:
             return True
         if residual > np.sqrt(NEARLY_COLLINEAR) * norm:
             return False
-        rounding = self._rounding([column, *self.flat], np.append(1.0, flat_slopes) / norm)
+        rounding = self._rounding([column, *self.flat], np.append(1.0, -flat_slopes) / norm)
         count = self._training.count
         return rounding.explains(residual / norm, count - self.rank, count)
 
     def _rounding(self, columns: list[int], multipliers: np.ndarray) -> Rounding:
+        sizes = np.abs(multipliers)
+        # The sample still holds any absorbed effects, which would pass for a curve.
+        if not self._absorbs and is_smooth(self._sample[:, columns], multipliers):
+            return Rounding(sizes * self.storage[columns], np.zeros(len(columns)))
         for column in columns:
             if column not in self._errors:
                 binary, decimal = rounding_errors(self._sample[:, column])
                 self._errors[column] = (binary, decimal if column in self._printed else 0.0)
         binaries, decimals = np.array([self._errors[column] for column in columns]).T * np.sqrt(self._total)
-        sizes = np.abs(multipliers)
         return Rounding(sizes * np.maximum(binaries, self.storage[columns]), sizes * decimals)
 
 
