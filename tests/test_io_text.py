@@ -61,6 +61,7 @@ def test_numbers_are_correctly_rounded(read):
     [
         ("Growth, revised\n\n" + TABLE, "above the names on line 3"),
         ("Exported by:,Ann\nRows:,4\n" + TABLE, "2 rows above"),
+        ("unit,y,x\n-,-,--\n" + ROWS, "dashes on line 2"),
         (",Outcomes,\n" + TABLE, "1 row above"),
         (TABLE + "\nSource: tables 1, 2, 3, and 4\n* revised\n", "2 rows of notes"),
         (TABLE + "Source: tables 1, 2, 3 and 4\n", "a note"),
@@ -112,6 +113,7 @@ def test_other_spellings_of_the_same_file(read, text):
         (["1,5", "2,5", "about 3"], ["1.5", "2.5", "about 3"]),
         (["(1.5)", "(2.5)"], ["(1.5)", "(2.5)"]),
         (["12²", "3", "4"], ["12²", "3", "4"]),
+        (["New York", "New\xa0York "], ["New York", "New York"]),
         (["DE", "NA", "FR", ""], ["DE", "NA", "FR", None]),
         (["None", "mild", "NA", "-"], ["None", "mild", None, "-"]),
         (["01.02.2020", "02.02.2020"], ["01.02.2020", "02.02.2020"]),

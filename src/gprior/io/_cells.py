@@ -87,7 +87,7 @@ def is_word(cell: Cell) -> bool:
 
 
 def trimmed(text: str) -> str:
-    return text.strip(PADDING)
+    return text.strip(PADDING).replace("\xa0", " ")  # Or "New York" could be two levels of a factor.
 
 
 def as_text(cell: Cell) -> str:

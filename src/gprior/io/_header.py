@@ -45,6 +45,9 @@ def find_layout(grid: Grid, options: Options, notes: list[str]) -> Layout:
             f"Set aside {count} above the names on {grid.place(header)}, from {quoted_row(rows[title[0]])}."
         )
     below = {index: row for index, row in rows.items() if index > header}
+    if below and not "".join(map(as_text, below[min(below)])).strip("-–—=_"):
+        notes.append(f"Set aside the dashes on {grid.place(min(below))}.")
+        del below[min(below)]
     if not below:
         raise InputError(f"There are no rows of data below the names on {grid.place(header)}.")
     data = list(below.values())

@@ -80,13 +80,14 @@ def load(path: Path) -> tuple[str, bytes]:
 
 
 def _unpack(data: bytes) -> bytes:
+    packed = BytesIO(data)
     for signature, module in _COMPRESSIONS.items():
         if data.startswith(signature):
-            with reading("a compressed file"), module.open(BytesIO(data)) as stream:
-                return _expand(stream, len(data))
+            with reading("a compressed file"), module.open(packed) as stream:
+                return _expand(stream, packed)
     if not data.startswith(_ZIP):
         return data
-    with reading("a workbook or zip archive"), zipfile.ZipFile(BytesIO(data)) as archive:
+    with reading("a workbook or zip archive"), zipfile.ZipFile(packed) as archive:
         check_expansion(len(data), sum(member.file_size for member in archive.infolist()))
         names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
         if "[Content_Types].xml" in names or "content.xml" in names:
@@ -96,12 +97,12 @@ def _unpack(data: bytes) -> bytes:
                 f"The archive holds {len(names)} files: {listed(names)}. Unpack the table first."
             )
         with archive.open(names[0]) as stream:
-            return _expand(stream, len(data))
+            return _expand(stream, packed)
 
 
-def _expand(stream: Any, packed_size: int) -> bytes:
+def _expand(stream: Any, packed: BytesIO) -> bytes:
     expanded = BytesIO()
     while piece := stream.read(1 << 22):
         expanded.write(piece)
-        check_expansion(packed_size, expanded.tell())
+        check_expansion(packed.tell(), expanded.tell())
     return expanded.getvalue()
