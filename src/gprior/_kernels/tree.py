@@ -1,0 +1,354 @@
+"""One pass over every model of some cubes.
+
+A *cube* is a set of included terms and a set of free ones, any of which may join, up to the caps on size.
+Constraints between terms are settled before the cubes get here. Eight cubes of one shape make a batch and
+share a depth-first walk, one in each lane. `nodes` has the algebra.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gprior._kernels import block, leaves
+from gprior._kernels.block import DEPTH, LEAVES
+from gprior._kernels.emit import LANES
+from gprior._kernels.jit import inline, kernel, routine
+from gprior._kernels.lanes import (
+    Lanes,
+    Pointer,
+    aligned,
+    at,
+    broadcast,
+    get_lane,
+    if_above,
+    lanes_above,
+    larger,
+    log,
+    set_lane,
+)
+from gprior._kernels.layout import Regression
+from gprior._kernels.leaves import Picks
+from gprior._kernels.nodes import add_joint, add_sums, copy_node, gain_row, rotate_in, row, sums_row, take
+from gprior._kernels.scores import IMPOSSIBLE, ROWS, Scores
+
+
+class Batches(NamedTuple):
+    cubes: np.ndarray  # eight cubes a batch; -1 marks a lane that only repeats the first
+    included: np.ndarray  # by cube and term
+    free: np.ndarray
+    order: np.ndarray  # terms, widest first
+    log_prior: np.ndarray  # by cube: the part of the log prior that is fixed for it
+    size_prior: np.ndarray  # by kind of cube, prior and number of terms; riders' are relative to the first's
+    kind: np.ndarray  # by cube
+
+
+class Totals(NamedTuple):
+    """Weighted sums by column. Only a lower or an upper entry is filled for each pair."""
+
+    second: np.ndarray
+    joint: np.ndarray
+    pairs: np.ndarray  # by column: (m, inclusion) for each prior
+    sizes: np.ndarray
+
+
+class Workspace(NamedTuple):
+    nodes: np.ndarray  # by level
+    sums: np.ndarray  # by level
+    extra: np.ndarray  # by level: the log prior that differs between lanes
+    joint: np.ndarray
+    sizes: np.ndarray
+    size_prior: np.ndarray
+    odds: np.ndarray  # by free term
+    floor: np.ndarray  # by local column
+    values: np.ndarray
+    slopes: np.ndarray
+    leaves: np.ndarray
+    block_odds: np.ndarray
+    columns: np.ndarray  # by lane and local column
+    terms: np.ndarray  # by lane and free term
+    bounds: np.ndarray  # the triangle's size before each free term is decided
+    stack: np.ndarray  # by level: the next free term, and the columns in the model
+
+
+def workspace(size: int, levels: int, terms: int, priors: int) -> Workspace:
+    """Room for cubes of up to `size` local columns, y included, with paths of up to `levels` nodes."""
+    size = max(size, DEPTH + 1)
+    triangle = size * (size + 1) // 2
+    return Workspace(
+        nodes=aligned(levels, triangle, LANES),
+        sums=aligned(levels, 1 + triangle + 2 * priors * size, LANES),
+        extra=aligned(levels, LANES),
+        joint=aligned(triangle, LANES),
+        sizes=aligned(terms + DEPTH + 1, LANES),
+        size_prior=aligned(priors, terms + DEPTH + 1, LANES),
+        odds=aligned(size, LANES),
+        floor=aligned(size, LANES),
+        values=aligned(size, LANES),
+        slopes=aligned(block.SLOPES, LANES),
+        leaves=aligned(leaves.SCRATCH, LANES),
+        block_odds=aligned(LEAVES, LANES),
+        columns=np.zeros((LANES, size), np.int64),
+        terms=np.zeros((LANES, size), np.int64),
+        bounds=np.zeros(size + 1, np.int64),
+        stack=np.zeros((levels, 2), np.int64),
+    )
+
+
+@routine
+def _list_columns(data: Regression, plan: Batches, batch: int, work: Workspace, picks: Picks) -> tuple[int, int, int]:
+    """Number a batch's columns: y, the free ones (last decided first), then the included ones.
+
+    Returns the numbers of free terms, of included terms and of local columns.
+    """
+    n_free = n_included = size = 0
+    for lane in range(LANES):
+        cube = plan.cubes[batch, lane]
+        extra = plan.log_prior[cube] if cube >= 0 else IMPOSSIBLE
+        cube = cube if cube >= 0 else plan.cubes[batch, 0]
+        for word in range(picks.path.shape[2]):
+            picks.path[0, lane, word] = 0
+        n_free = n_included = 0
+        size = 1
+        work.bounds[0] = 1
+        for taken in (False, True):
+            for position in range(plan.order.size - 1, -1, -1):
+                term = plan.order[position]
+                if not (plan.included[cube, term] if taken else plan.free[cube, term]):
+                    continue
+                for column in range(data.first[term], data.first[term] + data.width[term]):
+                    work.columns[lane, size] = column
+                    size += 1
+                if taken:
+                    picks.path[0, lane, term >> 6] |= 1 << (term & 63)
+                    extra += data.odds[term]
+                    n_included += 1
+                else:
+                    if n_free < DEPTH:
+                        picks.last_terms[lane, n_free] = term
+                    work.terms[lane, n_free] = term
+                    work.odds[n_free, lane] = data.odds[term]
+                    n_free += 1
+                    work.bounds[n_free] = size
+        for i in range(data.forced.size):
+            work.columns[lane, size] = data.forced[i]
+            size += 1
+        for a in range(size):
+            work.floor[a, lane] = data.floor[work.columns[lane, a]]
+        work.extra[0, lane] = extra
+    return n_free, n_included, size
+
+
+@routine
+def _load(data: Regression, work: Workspace, size: int, safe: bool) -> None:
+    """Fill the root's triangle from the data."""
+    root, values = at(work.nodes, 0), at(work.values, 0)
+    if safe:
+        for i in range(row(size)):
+            root[i] = 0.0
+        for observation in range(data.columns.shape[1]):
+            for lane in range(LANES):
+                for a in range(size):
+                    set_lane(values, a, lane, data.columns[work.columns[lane, a], observation])
+            rotate_in(root, size, values, broadcast(1.0))
+    else:
+        for lane in range(LANES):
+            for a in range(size):
+                column = work.columns[lane, a]
+                for b in range(a + 1):
+                    set_lane(root, row(a) + b, lane, data.gram[column, work.columns[lane, b]])
+
+
+@inline
+def _take_all(node: Pointer, floor: Pointer, low: int, high: int, dilution: float, safe: bool) -> Lanes:
+    """Take the columns from low up to high, and return what that adds to the log prior."""
+    extra = broadcast(0.0)
+    for c in range(high - 1, low - 1, -1):
+        pivot = take(node, c, floor[c], safe)
+        if dilution:
+            extra += dilution * log(larger(pivot, floor[c]))
+        extra = if_above(pivot, floor[c], extra, IMPOSSIBLE)
+    return extra
+
+
+@routine
+def _gain_all(node: Pointer, sums: Pointer, joint: Pointer, low: int, high: int, gap: int, priors: int) -> None:
+    for c in range(low, high):
+        gain_row(node, sums, c, priors)
+        add_joint(sums, joint, c, gap, priors)
+
+
+@routine
+def _unload(work: Workspace, size: int, totals: Totals) -> None:
+    """Add the root's sums to the totals."""
+    sums, joint, priors = at(work.sums, 0), at(work.joint, 0), work.size_prior.shape[0]
+    for lane in range(LANES):
+        for a in range(size):
+            column, start = work.columns[lane, a], sums_row(a, priors)
+            for b in range(a + 1):
+                totals.second[column, work.columns[lane, b]] += get_lane(sums, start + b, lane)
+                totals.joint[column, work.columns[lane, b]] += get_lane(joint, row(a) + b, lane)
+            for i in range(2 * priors):
+                totals.pairs[column, i] += get_lane(sums, start + a + 1 + i, lane)
+        for terms in range(totals.sizes.size):
+            totals.sizes[terms] += work.sizes[terms, lane]
+
+
+@routine
+def _ride(riders: np.ndarray, work: Workspace, sums: Pointer, count: int, terms: int) -> None:
+    """Add the leaves just weighed to the sums of the further priors, two at a time."""
+    priors, span = work.size_prior.shape[0], work.size_prior.shape[1]
+    scratch = at(work.leaves, 0)
+    for pair in range(riders.shape[0]):
+        prior = at(work.size_prior, (2 * pair + 1) * span + terms)
+        leaves.weigh_riders(at(riders, pair * riders.shape[1] * ROWS), scratch, count, prior, at(prior, span))
+        for half in range(2):
+            found, target = at(scratch, leaves.RIDERS + 2 * half * LEAVES), at(sums, 4 * pair + 2 * half + 2)
+            if count == LEAVES:
+                block.ascend_rider(at(work.slopes, 0), found, target, priors)
+            else:
+                target[2] += found[LEAVES]
+                target[3] += found[0]
+
+
+@routine
+def _prepare_block(work: Workspace, n_free: int) -> bool:
+    """Say whether the last terms can be walked as one block, and sum their prior odds for each leaf."""
+    if n_free < DEPTH or work.bounds[DEPTH] != DEPTH + 1:
+        return False
+    odds, summed = at(work.odds, 0), at(work.block_odds, 0)
+    for bit in range(DEPTH):
+        for leaf in range(1 << bit):
+            summed[leaf + (1 << bit)] = summed[leaf] + odds[bit]
+    return True
+
+
+@routine
+def _walk(
+    data: Regression,
+    scores: Scores,
+    riders: np.ndarray,
+    work: Workspace,
+    picks: Picks,
+    n_free: int,
+    n_included: int,
+    safe: bool,
+) -> None:
+    """Visit every model below the root. Free term t spans the local columns from bounds[t - 1] to bounds[t]."""
+    priors, drawing, unit = work.size_prior.shape[0], picks.targets.size > 1, 1.0 / (data.nu - 2)
+    node_span, sums_span = work.nodes.shape[1], work.sums.shape[1]
+    bounds, stack = work.bounds, work.stack
+    joint, extra, scratch, slopes = at(work.joint, 0), at(work.extra, 0), at(work.leaves, 0), at(work.slopes, 0)
+    blocked = not safe and _prepare_block(work, n_free)
+    for leaf in range(LEAVES):
+        scratch[leaves.LOG_PRIOR + leaf] = at(work.block_odds, 0)[leaf]
+    level, returning = 0, False
+    stack[0, 0] = n_free
+    while level >= 0:
+        t, k, terms = stack[level, 0], stack[level, 1], n_included + level
+        node, sums = at(work.nodes, level * node_span), at(work.sums, level * sums_span)
+        whole_block = blocked and t == DEPTH and data.max_terms - terms > 2
+
+        if t > 0 and not whole_block:
+            low, size = bounds[t - 1], bounds[t]
+            room = data.max_columns - k - (size - low)
+            # A child that can take nothing more needs only y and this term's columns.
+            gap = low - 1 if terms + 1 == data.max_terms or room == 0 else 0
+            child, child_sums = at(node, node_span), at(sums, sums_span)
+            if returning:
+                if not drawing:
+                    _gain_all(child, child_sums, joint, low - gap, size - gap, gap, priors)
+                    add_sums(child_sums, sums, size, gap, priors)
+            elif room >= 0:
+                copy_node(node, child, size, gap, safe)
+                gained = _take_all(child, at(work.floor, gap), low - gap, size - gap, data.dilution, safe)
+                extra[level + 1] = extra[level] + gained + at(work.odds, 0)[t - 1]
+                if lanes_above(extra[level + 1], IMPOSSIBLE / 2):
+                    for i in range(sums_row(low - gap, priors)):
+                        child_sums[i] = 0.0
+                    level += 1
+                    stack[level, 0], stack[level, 1] = 0 if gap else t - 1, k + size - low
+                    continue
+            if safe:
+                for c in range(size - 1, low - 1, -1):
+                    rotate_in(node, c, at(node, row(c)), node[row(c) + c])
+            stack[level, 0], returning = t - 1, False
+            continue
+
+        count = 1
+        if whole_block:
+            count = LEAVES
+            block.descend(node, slopes, at(scratch, leaves.R))
+            if data.dilution:
+                block.inverse_determinants(slopes, at(scratch, leaves.LOG_PRIOR))
+                for leaf in range(LEAVES):
+                    diluted = data.dilution * log(scratch[leaves.LOG_PRIOR + leaf])
+                    scratch[leaves.LOG_PRIOR + leaf] = at(work.block_odds, 0)[leaf] - diluted
+        else:
+            scratch[leaves.R] = node[0]
+        top = leaves.weigh(scores, scratch, count, k, at(work.size_prior, terms), extra[level], unit)
+        if drawing or lanes_above(top, picks.best_weight[0]):
+            _pick(work, picks, count, level, drawing)
+        if not drawing:
+            sizes = at(work.sizes, terms)
+            if whole_block:
+                block.ascend(slopes, scratch, sums, priors, joint, sizes)
+            else:
+                sums[0] += scratch[leaves.VARIANCE]
+                sums[1] += scratch[leaves.SECOND]
+                sums[2] += scratch[leaves.MEAN]
+                sums[3] += scratch[leaves.WEIGHT]
+                sizes[0] += scratch[leaves.WEIGHT]
+            if priors > 1:
+                _ride(riders, work, sums, count, terms)
+        level, returning = level - 1, True
+
+
+@routine
+def _pick(work: Workspace, picks: Picks, count: int, level: int, drawing: bool) -> None:
+    scratch = at(work.leaves, 0)
+    if drawing and not leaves.reaches_target(picks, scratch, count):
+        return
+    for lane in range(LANES):
+        for word in range(picks.path.shape[2]):
+            picks.path[1, lane, word] = picks.path[0, lane, word]
+        for above in range(level):
+            term = work.terms[lane, work.stack[above, 0] - 1]
+            picks.path[1, lane, term >> 6] |= 1 << (term & 63)
+    if drawing:
+        leaves.draw(picks, scratch, count)
+    else:
+        leaves.keep_best(picks, scratch, count)
+
+
+@kernel
+def enumerate_cubes(
+    data: Regression,
+    scores: Scores,
+    riders: np.ndarray,
+    plan: Batches,
+    safe: bool,
+    work: Workspace,
+    picks: Picks,
+    totals: Totals,
+) -> None:
+    """Add every model of the batches to the totals; or, given targets, only draw from them."""
+    priors, span = work.size_prior.shape[0], work.size_prior.shape[1]
+    root, sums, joint, extra = at(work.nodes, 0), at(work.sums, 0), at(work.joint, 0), at(work.extra, 0)
+    for batch in range(plan.cubes.shape[0]):
+        n_free, n_included, size = _list_columns(data, plan, batch, work, picks)
+        low = work.bounds[n_free]
+        kind = plan.kind[plan.cubes[batch, 0]]
+        for terms in range(span):
+            at(work.sizes, 0)[terms] = 0.0
+            for prior in range(priors):
+                at(work.size_prior, prior * span)[terms] = plan.size_prior[kind, prior, terms]
+        for i in range(row(size)):
+            joint[i] = 0.0
+        for i in range(sums_row(low, priors)):
+            sums[i] = 0.0
+        _load(data, work, size, safe)
+        extra[0] += _take_all(root, at(work.floor, 0), low, size, data.dilution, safe)
+        work.stack[0, 1] = size - low
+        _walk(data, scores, riders, work, picks, n_free, n_included, safe)
+        _gain_all(root, sums, joint, low, size, np.int64(0), priors)
+        _unload(work, size, totals)

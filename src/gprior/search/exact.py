@@ -1,0 +1,220 @@
+"""The posterior from a pass over every allowed model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from gprior._files import PathLike
+from gprior._kernels.block import DEPTH
+from gprior._kernels.scores import IMPOSSIBLE
+from gprior.errors import InputError
+from gprior.search import cubes, scoring
+from gprior.search.checkpoint import Checkpoint
+from gprior.search.models import Models, Moments
+from gprior.search.posterior import DRAWS, Posterior
+from gprior.search.problem import Problem
+from gprior.search.running import Progress, Workers
+from gprior.search.tally import Pass, Tally
+
+MOST_COLUMNS = 512
+# The best model's log weight must be this near the shift for sums of weights to fit in a double.
+_BELOW, _ABOVE = -350.0, 500.0
+
+
+def relative_cost(problem: Problem) -> float:
+    """Roughly what a model costs, where one of plain, well-conditioned columns costs 1."""
+    space = problem.space
+    cost = 16.0 if problem.ill_conditioned or (space.width == 1).sum() < DEPTH else 1.0
+    # Under a tight cap on size, most models sit high in the tree, where the triangles are large.
+    sparse = len(space) / max(space.max_terms, 1) / 2
+    return cost * max(1.0, sparse ** (2 if problem.ill_conditioned else 1))
+
+
+def _chunk_size(problem: Problem) -> float:
+    """Chunks are few enough to cost little, and short enough that Ctrl-C need not wait."""
+    return float(np.clip(problem.model_count() / 32, 2**21, 2**26) / relative_cost(problem))
+
+
+def _make_pass(problems: Sequence[Problem], keep: int) -> Pass:
+    """One pass for problems that differ only in their priors. All but the first ride along, in pairs."""
+    lead, space = problems[0], problems[0].space
+    scores, riders = scoring.tabulate([p.prior for p in problems], lead.setting, space.sizes, lead.smallest_r)
+    shifts, sizes = [], np.arange(space.max_terms + 1)
+    for problem in problems:
+        # The fewest columns with the best fit bound the weights. With no such fit known, start from the null.
+        r = np.array([1.0 if lead.saturated else lead.smallest_r])
+        log_bf = scoring.evaluate(problem.prior, lead.setting, np.array([min(space.sizes.start + 1, space.sizes[-1])]), r)
+        by_size = problem.log_prior.by_size(sizes, len(space)).max()
+        shifts.append(log_bf[0, 0] + by_size - (0 if lead.saturated else 400))
+    log_priors = tuple(problem.log_prior for problem in problems)
+    return Pass(space, lead.data, scores, riders, log_priors, np.array(shifts), lead.ill_conditioned, keep)
+
+
+def _sum_chunks(
+    problem: Problem, job: Pass, workers: Workers, checkpoint: Checkpoint | None, tally: Tally | None, masses: list[float]
+) -> Tally:
+    count, volumes = problem.model_count(), []
+
+    def jobs() -> Iterator[tuple[cubes.Cubes]]:
+        for chunk in cubes.chunks(problem.space, _chunk_size(problem)):
+            volumes.append(cubes.volume(problem.space, chunk).sum())
+            yield (chunk,)
+
+    remaining = jobs()
+    before = sum(volumes[-1] for _ in islice(remaining, len(masses)))
+    done = before
+    with Progress(workers.progress) as progress:
+        for part in workers.map(job.tally, remaining):
+            tally = tally.merge(part) if tally else part
+            done += volumes[len(masses)]
+            masses.append(part.mass)
+            progress.show(f"{min(done / count, 1):.1%} of {count:,.0f} models", (done - before) / max(count - before, 1))
+            if checkpoint:
+                checkpoint.write(tally, masses, job.shifts)
+    assert tally is not None
+    if checkpoint:
+        checkpoint.write(tally, masses, job.shifts, now=True)
+    return tally
+
+
+def enumerate_models(
+    problem: Problem,
+    workers: Workers,
+    seed: int = 0,
+    checkpoint: PathLike | None = None,
+    keep: int | None = None,
+    riders: Sequence[Problem] = (),
+) -> "ExactPosterior":
+    job = _make_pass([problem, *riders], keep or (100 if problem.model_count() < 2**26 else 1000))
+    saved = Checkpoint(checkpoint, problem, job, _chunk_size(problem)) if checkpoint else None
+    tally, masses, shifts = (saved and saved.read()) or (None, [], job.shifts)
+    while True:
+        tally = _sum_chunks(problem, replace(job, shifts=shifts), workers, saved, tally, masses)
+        best = tally.best_weight.max()
+        if best <= IMPOSSIBLE / 2:
+            raise InputError("No model has positive prior probability and full rank.")
+        if _BELOW < best < _ABOVE:
+            return ExactPosterior(problem, workers.local(), seed, tally, np.array(masses), shifts)
+        tally, masses, shifts = None, [], shifts + best
+
+
+@dataclass(eq=False)
+class ExactPosterior(Posterior):
+    problem: Problem
+    workers: Workers
+    seed: int
+    tally: Tally
+    masses: np.ndarray  # by chunk
+    shifts: np.ndarray
+    method = "exact"
+
+    @property
+    def pip(self) -> np.ndarray:
+        return np.minimum(self.tally.pairs[self.problem.space.first, 1] / self.tally.mass, 1)
+
+    @property
+    def pip_se(self) -> np.ndarray:
+        return np.zeros(len(self.problem.space))
+
+    def _symmetric(self, halves: np.ndarray) -> np.ndarray:
+        return (halves + halves.T - np.diag(np.diag(halves))) / self.tally.mass
+
+    @cached_property
+    def _mean(self) -> np.ndarray:
+        return 0.0 - self.tally.pairs[1:, 0] / self.tally.mass
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        covariance = self._symmetric(self.tally.second)[1:, 1:] - np.outer(self._mean, self._mean)
+        # A slope a million standard deviations from zero leaves no digits in E[b^2] - E[b]^2.
+        lost = np.diag(covariance) < 1e-12 * self._mean**2
+        if lost.any():
+            return np.where(lost | lost[:, None], self.sample.covariance(), covariance)
+        return covariance
+
+    @cached_property
+    def moments(self) -> Moments:
+        residual = 1 - self._mean @ self.problem.data.gram[0, 1:]
+        lost = residual < 1e-10 * (1 + np.abs(self._mean).sum())
+        sigma2 = self.sample.moments().sigma2 if lost else residual / (self.problem.setting.nu - 2)
+        return Moments(self._mean, np.maximum(np.diag(self.covariance), 0), float(sigma2))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.tally.sizes / self.tally.mass
+
+    @property
+    def log_mass(self) -> tuple[float, float]:
+        return float(np.log(self.tally.mass) + self.shifts[0]), 0.0
+
+    def joint(self, terms: np.ndarray) -> np.ndarray:
+        columns = self.problem.space.first[terms]
+        return np.minimum(self._symmetric(self.tally.joint)[np.ix_(columns, columns)], 1)
+
+    def best(self, count: int) -> Models:
+        weights, words = self.tally.best_weight, self.tally.best
+        if count > weights.size and weights.min() > IMPOSSIBLE / 2:
+            count = int(min(count, self.problem.model_count()))
+            longer = enumerate_models(self.problem, self.workers, keep=count).tally
+            weights, words = longer.best_weight, longer.best
+            self.tally = self.tally._replace(best_weight=weights, best=words)
+        # Ties, as between duplicate columns, go to the earlier terms.
+        order = np.lexsort((*words.view(np.uint64).T, -weights.round(9)))[:count]
+        return Models.equal(self.problem, words[order[weights[order] > IMPOSSIBLE / 2]])
+
+    def draws(self, count: int = DRAWS, seed: int | None = None) -> Models:
+        return self._default_draws if (count, seed) == (DRAWS, None) else self._draw(count, seed)
+
+    @cached_property
+    def _default_draws(self) -> Models:
+        return self._draw(DRAWS, None)
+
+    def _draw(self, count: int, seed: int | None) -> Models:
+        """A second pass, over only the chunks on which draws fall."""
+        random = np.random.default_rng(self.seed if seed is None else seed)
+        job = replace(_make_pass([self.problem], 1), shifts=self.shifts[:1])
+        shares = random.multinomial(count, self.masses / self.masses.sum())
+        chunks = cubes.chunks(self.problem.space, _chunk_size(self.problem))
+        # The margin covers rounding, as the pass adds the weights up in another order.
+        jobs = (
+            (chunk, np.sort(random.random(share)) * mass * (1 - 1e-7))
+            for chunk, share, mass in zip(chunks, shares, self.masses, strict=True)
+            if share
+        )
+        parts = []
+        with Progress(self.workers.progress) as progress:
+            for part in self.workers.map(job.draw, jobs):
+                parts.append(part)
+                progress.show("Drawing models", len(parts) / np.count_nonzero(shares))
+        return Models.equal(self.problem, random.permutation(np.concatenate(parts)))
+
+    @cached_property
+    def sample(self) -> Models:
+        if self.problem.model_count() > DRAWS:
+            return self.draws().distinct
+        every = self.best(DRAWS)
+        weights = self.probability(every)
+        return Models(self.problem, every.words[weights > 0], weights[weights > 0] / weights.sum())
+
+    def standard_error(self, values: np.ndarray) -> np.ndarray:
+        weights = self.sample.weights
+        variance = weights @ (values - weights @ values) ** 2
+        return np.sqrt(variance / DRAWS) * (self.problem.model_count() > DRAWS)
+
+    def search_prior(self) -> Posterior:
+        return enumerate_models(self.problem.under(scoring.Flat()), self.workers, keep=1)
+
+    def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        arrays = {**self.tally._asdict(), "masses": self.masses, "shifts": self.shifts}
+        return {"method": self.method, "seed": self.seed}, arrays | {"draws": self.draws().words}
+
+    @classmethod
+    def from_state(cls, problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "ExactPosterior":
+        tally = Tally(*(arrays[name] for name in Tally._fields))
+        posterior = cls(problem, Workers(), header["seed"], tally, arrays["masses"], arrays["shifts"])
+        vars(posterior)["_default_draws"] = Models.equal(problem, arrays["draws"])
+        return posterior

@@ -1,0 +1,97 @@
+"""One chunk of the enumeration: the job that runs it, and the sums that it returns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gprior._kernels import tree
+from gprior._kernels.block import DEPTH
+from gprior._kernels.emit import LANES
+from gprior._kernels.layout import Regression
+from gprior._kernels.leaves import Picks
+from gprior._kernels.scores import IMPOSSIBLE, Scores
+from gprior.priors.on_models import LogPrior
+from gprior.search import cubes
+from gprior.search.models import word_count
+from gprior.search.space import ModelSpace
+
+
+class Tally(NamedTuple):
+    second: np.ndarray
+    joint: np.ndarray
+    pairs: np.ndarray
+    sizes: np.ndarray
+    best_weight: np.ndarray  # a fixed number of slots, of which the unused are impossible
+    best: np.ndarray
+
+    @property
+    def mass(self) -> float:
+        return float(self.pairs[0, 1])
+
+    def merge(self, other: "Tally") -> "Tally":
+        weights = np.concatenate([self.best_weight, other.best_weight])
+        top = np.argsort(-weights, kind="stable")[: self.best_weight.size]
+        # Overflow is looked for afterwards, from the best log weight.
+        with np.errstate(over="ignore", invalid="ignore"):
+            second, joint, pairs, sizes = (mine + theirs for mine, theirs in zip(self[:4], other[:4], strict=True))
+        return Tally(second, joint, pairs, sizes, weights[top], np.concatenate([self.best, other.best])[top])
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """All that a worker needs to run any chunk. It holds arrays only, so it travels to other machines."""
+
+    space: ModelSpace
+    data: Regression
+    scores: Scores
+    riders: np.ndarray
+    log_priors: tuple[LogPrior, ...]
+    shifts: np.ndarray  # by prior: weights are relative to exp(shift)
+    safe: bool
+    keep: int  # best models
+
+    def tally(self, chunk: cubes.Cubes) -> Tally:
+        totals, picks = self._run(chunk, self.keep, np.zeros(0))
+        return Tally(*totals, picks.best_weight, picks.best)
+
+    def draw(self, chunk: cubes.Cubes, targets: np.ndarray) -> np.ndarray:
+        """The models at these ascending points on the chunk's cumulated weight."""
+        return self._run(chunk, 1, targets)[1].drawn
+
+    def _size_priors(self, eligible: np.ndarray) -> np.ndarray:
+        sizes = np.arange(self.space.max_terms + 1)
+        table = np.full((eligible.size, len(self.log_priors), sizes.size + DEPTH), IMPOSSIBLE)
+        for i, prior in enumerate(self.log_priors):
+            table[:, i, sizes] = np.maximum(prior.by_size(sizes, eligible[:, None]) - self.shifts[i], IMPOSSIBLE)
+        table[:, 1:] -= table[:, :1]
+        return table
+
+    def _run(self, chunk: cubes.Cubes, keep: int, targets: np.ndarray) -> tuple[tree.Totals, Picks]:
+        space, models = self.space, cubes.volume(self.space, chunk).sum()
+        # Enough cubes to fill the lanes, but each large enough to repay its set-up.
+        pieces = np.clip(models / 2**15, 2**7, 2**11)
+        chunk = cubes.split(space, chunk, max(models / pieces, 2**7))
+        eligible = space.eligible(chunk.included)
+        counts, kind = np.unique(eligible.sum(axis=1), return_inverse=True)
+        fixed = (eligible * self.log_priors[0].eligible).sum(axis=1)
+        batches, order = cubes.batch(space, chunk, kind), cubes.widest_first(space)
+        plan = tree.Batches(batches, chunk.included, chunk.free, order, fixed, self._size_priors(counts), kind)
+
+        size = 1 + space.forced.size + int(((chunk.included | chunk.free) @ space.width).max())
+        depth = np.minimum(chunk.free.sum(axis=1), space.max_terms - chunk.included.sum(axis=1)).max()
+        priors, words, columns = len(self.log_priors), word_count(len(space)), len(self.data.columns)
+        work = tree.workspace(size, int(depth) + 1, space.max_terms, priors)
+        picks = Picks(
+            best_weight=np.full(keep, IMPOSSIBLE / 2),
+            best=np.zeros((keep, words), np.int64),
+            targets=np.append(targets, np.inf),
+            drawn=np.zeros((targets.size, words), np.int64),
+            state=np.zeros(2),
+            path=np.zeros((2, LANES, words), np.int64),
+            last_terms=np.zeros((LANES, DEPTH), np.int64),
+        )
+        square = (columns, columns)
+        totals = tree.Totals(*map(np.zeros, (square, square, (columns, 2 * priors), space.max_terms + 1)))
+        tree.enumerate_cubes(self.data, self.scores, self.riders, plan, self.safe, work, picks, totals)
+        return totals, picks
