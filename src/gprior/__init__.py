@@ -8,10 +8,24 @@ from gprior.errors import InputError
 __version__ = "0.1.0"
 
 # Names load on first use, so that `gprior --help` imports neither numba nor pandas.
-_HOMES = {"read_table": "gprior.io"}
-_SUBMODULES = ("datasets", "priors")
+_HOMES = {
+    "bma": "gprior.api",
+    "bma_xy": "gprior.api",
+    "Fit": "gprior.result",
+    "load": "gprior.saving",
+    "compare_priors": "gprior.comparison",
+    "Comparison": "gprior.comparison",
+    "validate": "gprior.validation",
+    "Validation": "gprior.validation",
+    "read_table": "gprior.io",
+    "side_by_side": "gprior.reporting",
+    "Gibbs": "gprior.search",
+    "MC3": "gprior.search",
+    "BAS": "gprior.search",
+}
+_SUBMODULES = ("datasets", "priors", "simulate", "theory")
 
-__all__ = ["InputError", "read_table"]
+__all__ = ["InputError", *_HOMES, *_SUBMODULES]
 
 
 def __getattr__(name: str) -> Any:

@@ -78,7 +78,11 @@ class _Sums:
 
 
 def _minus_dot(left: list[Vector], right: list[Vector]) -> Vector:
-    return reduce(lambda total, pair: total - pair[0] * pair[1], zip(left[1:], right[1:], strict=True), -left[0] * right[0])
+    return reduce(
+        lambda total, pair: total - pair[0] * pair[1],
+        zip(left[1:], right[1:], strict=True),
+        -left[0] * right[0],
+    )
 
 
 def _plus(left: list[Vector], right: list[Vector]) -> list[Vector]:
@@ -116,7 +120,9 @@ def _add_pairs(builder: Any, found: _Sums, sums: Any, priors: Any) -> None:
 
 
 @intrinsic
-def ascend(typing_context: Any, slopes: Any, leaves: Any, sums: Any, priors: Any, joint: Any, sizes: Any) -> Any:
+def ascend(
+    typing_context: Any, slopes: Any, leaves: Any, sums: Any, priors: Any, joint: Any, sizes: Any
+) -> Any:
     """Add the block's leaves to its node's sums, and to the tallies of pairs and of sizes."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:

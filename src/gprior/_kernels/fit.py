@@ -86,7 +86,12 @@ def invert(factor: Factor, k: int) -> None:
             target[v] = 0.0
         scale = 1.0 / factor.triangle[i, i] if i < k else -1.0
         for earlier in range(i):
-            subtract(target, factor.triangle[i, earlier] * scale, line(factor.inverse, earlier), earlier // LANES + 1)
+            subtract(
+                target,
+                factor.triangle[i, earlier] * scale,
+                line(factor.inverse, earlier),
+                earlier // LANES + 1,
+            )
         if i < k:
             factor.inverse[i, i] = scale
 

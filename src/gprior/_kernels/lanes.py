@@ -200,3 +200,26 @@ def aligned(*shape: int) -> np.ndarray:
 def padded(size: int) -> int:
     """The next whole number of vectors, in doubles."""
     return -(-size // LANES) * LANES
+
+
+@intrinsic
+def uniforms(typing_context: Any, state: Any) -> Any:
+    """Eight uniforms on [0, 1), from eight xoshiro256+ streams whose state is four vectors of bits."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory = Memory(builder, args[0])
+        a, b, c, d = (memory[i].bits for i in range(4))
+        mantissa = builder.lshr(builder.add(a, d), emit.words(12))
+        c, d = builder.xor(c, a), builder.xor(d, b)
+        memory[0], memory[1] = builder.xor(a, d), builder.xor(b, c)
+        memory[2] = builder.xor(c, builder.shl(b, emit.words(17)))
+        memory[3] = builder.or_(builder.shl(d, emit.words(45)), builder.lshr(d, emit.words(19)))
+        return (Vector(builder, builder.or_(mantissa, emit.words(emit.bits_of(1.0)))) - 1.0).value
+
+    return lanes_type(state), lower
+
+
+@lanewise(lanes_type)
+def lane_numbers(start: Vector) -> Vector:
+    """start, start + 1, ..., start + 7."""
+    return start + ir.Constant(emit.DOUBLES, [float(lane) for lane in range(LANES)])

@@ -10,7 +10,7 @@ class Regression(NamedTuple):
 
     nu: int
     columns: np.ndarray  # one row a column, padded with zeros to whole vectors
-    gram: np.ndarray  # their cross-products; empty where there are too many columns
+    gram: np.ndarray  # their cross-products, padded likewise; empty where there are too many columns
     floor: np.ndarray  # a column is dependent on a model when its pivot is no larger than this
     forced: np.ndarray  # columns in every model
     first: np.ndarray  # each term's first column

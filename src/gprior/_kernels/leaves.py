@@ -30,7 +30,9 @@ class Picks(NamedTuple):
 
 
 @inline
-def weigh(scores: Scores, leaves: Pointer, count: int, k: int, prior: Pointer, extra: Lanes, unit: float) -> Lanes:
+def weigh(
+    scores: Scores, leaves: Pointer, count: int, k: int, prior: Pointer, extra: Lanes, unit: float
+) -> Lanes:
     """Fill in the weights and moments of `count` leaves below a node of k columns. Returns the top log weight.
 
     `prior` starts at the node's number of terms, and `unit` is 1 / (nu - 2). Each step is a short loop of its
@@ -79,7 +81,9 @@ def weigh_riders(table: Pointer, leaves: Pointer, count: int, first: Pointer, se
     """Weights and weighted shrinkages under two further priors, from their log ratios to the leading one."""
     out = at(leaves, RIDERS)
     for i in range(count):
-        ratio, out[LEAVES + i], other, out[3 * LEAVES + i] = quintics(table, ROWS, at(leaves, PLACES + PLACE * i))
+        ratio, out[LEAVES + i], other, out[3 * LEAVES + i] = quintics(
+            table, ROWS, at(leaves, PLACES + PLACE * i)
+        )
         out[i] = ratio + (leaves[LOG_WEIGHT + i] + first[COUNT[i]])
         out[2 * LEAVES + i] = other + (leaves[LOG_WEIGHT + i] + second[COUNT[i]])
     for start in (0, 2 * LEAVES):

@@ -66,7 +66,9 @@ def quintics(typing_context: Any, pieces: Any, stride: Any, place: Any) -> Any:
 
         def cubics(lane: int) -> Vector:
             piece = Memory(builder, table.address(builder.mul(scalar(lane, emit.WORD), args[1])))
-            return emit.horner(Vector(builder, scalar(LANES + lane, emit.DOUBLE)), [piece[i] for i in range(ROWS)])
+            return emit.horner(
+                Vector(builder, scalar(LANES + lane, emit.DOUBLE)), [piece[i] for i in range(ROWS)]
+            )
 
         def two_lanes(lane: int) -> Vector:
             first, second = cubics(lane), cubics(lane + 1)
@@ -112,3 +114,16 @@ def look_up(scores: Scores, place: Pointer) -> tuple[Lanes, Lanes, Lanes]:
     """log BF, E[1 - s] and E[s (1 - s)]."""
     low, high, complement, spread = quintics(at(scores.pieces, 0), ROWS, place)
     return low + high * (place[2] * place[2]), complement, spread
+
+
+@inline
+def log_bf(scores: Scores, r: Lanes, offset: Lanes, slope: Lanes, intercept: Lanes, place: Pointer) -> Lanes:
+    if scores.closed_form:
+        return closed_log_bf(scores, clamp(scores, r), offset, slope, intercept)
+    locate(scores, clamp(scores, r), offset, slope, intercept, place)
+    return look_up(scores, place)[0]
+
+
+@inline
+def log_bf_at(scores: Scores, k: int, r: Lanes, place: Pointer) -> Lanes:
+    return log_bf(scores, r, scores.offset[k], scores.slope[k], scores.intercept[k], place)

@@ -95,7 +95,9 @@ def workspace(size: int, levels: int, terms: int, priors: int) -> Workspace:
 
 
 @routine
-def _list_columns(data: Regression, plan: Batches, batch: int, work: Workspace, picks: Picks) -> tuple[int, int, int]:
+def _list_columns(
+    data: Regression, plan: Batches, batch: int, work: Workspace, picks: Picks
+) -> tuple[int, int, int]:
     """Number a batch's columns: y, the free ones (last decided first), then the included ones.
 
     Returns the numbers of free terms, of included terms and of local columns.
@@ -171,7 +173,9 @@ def _take_all(node: Pointer, floor: Pointer, low: int, high: int, dilution: floa
 
 
 @routine
-def _gain_all(node: Pointer, sums: Pointer, joint: Pointer, low: int, high: int, gap: int, priors: int) -> None:
+def _gain_all(
+    node: Pointer, sums: Pointer, joint: Pointer, low: int, high: int, gap: int, priors: int
+) -> None:
     for c in range(low, high):
         gain_row(node, sums, c, priors)
         add_joint(sums, joint, c, gap, priors)
@@ -237,7 +241,12 @@ def _walk(
     priors, drawing, unit = work.size_prior.shape[0], picks.targets.size > 1, 1.0 / (data.nu - 2)
     node_span, sums_span = work.nodes.shape[1], work.sums.shape[1]
     bounds, stack = work.bounds, work.stack
-    joint, extra, scratch, slopes = at(work.joint, 0), at(work.extra, 0), at(work.leaves, 0), at(work.slopes, 0)
+    joint, extra, scratch, slopes = (
+        at(work.joint, 0),
+        at(work.extra, 0),
+        at(work.leaves, 0),
+        at(work.slopes, 0),
+    )
     blocked = not safe and _prepare_block(work, n_free)
     for leaf in range(LEAVES):
         scratch[leaves.LOG_PRIOR + leaf] = at(work.block_odds, 0)[leaf]

@@ -3,8 +3,29 @@
 from gprior.priors.base import Criterion, GPrior, Mixture, PointPrior, Setting
 from gprior.priors.custom import Custom
 from gprior.priors.on_g import (
-    AIC, BIC, BRIC, RIC, UIP, Benchmark, Beta, BetaShrinkage, BottoloRichardson, EBGlobal, EBLocal, Fixed, Forte,
-    HannanQuinn, Horseshoe, HorseshoeN, HyperG, HyperGN, HyperGRIC, HyperGUIP, Intrinsic, MaruyamaGeorge, Robust,
+    AIC,
+    BIC,
+    BRIC,
+    RIC,
+    UIP,
+    Benchmark,
+    Beta,
+    BetaShrinkage,
+    BottoloRichardson,
+    EBGlobal,
+    EBLocal,
+    Fixed,
+    Forte,
+    HannanQuinn,
+    Horseshoe,
+    HorseshoeN,
+    HyperG,
+    HyperGN,
+    HyperGRIC,
+    HyperGUIP,
+    Intrinsic,
+    MaruyamaGeorge,
+    Robust,
     ZellnerSiow,
 )
 from gprior.priors.on_models import Bernoulli, BetaBinomial, ModelPrior, SizeWeights, Uniform

@@ -19,7 +19,9 @@ _FORMAT = "gprior checkpoint 1"
 
 
 def _digest(*arrays: np.ndarray) -> str:
-    return hashlib.sha256(b"".join(np.ascontiguousarray(array).tobytes() for array in arrays)).hexdigest()[:16]
+    return hashlib.sha256(b"".join(np.ascontiguousarray(array).tobytes() for array in arrays)).hexdigest()[
+        :16
+    ]
 
 
 class Checkpoint:
@@ -39,7 +41,9 @@ class Checkpoint:
             "max_size": space.max_terms,
             "heredity or exclusive sets": repr((space.parents, space.weak, space.exclusive)),
             "prior probabilities": _digest(prior.by_included, prior.by_excluded, prior.odds),
-            "Bayes factors (another density, version or processor)": _digest(job.scores.offset, job.scores.pieces),
+            "Bayes factors (another density, version or processor)": _digest(
+                job.scores.offset, job.scores.pieces
+            ),
             "way of cutting the work (another version)": [chunk_size, job.keep],
         }
 
@@ -51,8 +55,21 @@ class Checkpoint:
             # The zip's checksums are verified as each array is read.
             with np.load(self.path, allow_pickle=False) as saved:
                 identity = dict(json.loads(str(saved["identity"])))
-                state = Tally(*(saved[name] for name in Tally._fields)), saved["masses"].tolist(), saved["shifts"]
-        except (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+                state = (
+                    Tally(*(saved[name] for name in Tally._fields)),
+                    saved["masses"].tolist(),
+                    saved["shifts"],
+                )
+        except (
+            OSError,
+            EOFError,
+            ValueError,
+            KeyError,
+            TypeError,
+            RuntimeError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
             raise InputError(
                 f"{str(self.path)!r} is damaged or is not a checkpoint. Delete it, or name another file."
             ) from error
@@ -69,5 +86,7 @@ class Checkpoint:
     def write(self, tally: Tally, masses: list[float], shifts: np.ndarray, now: bool = False) -> None:
         if now or time.monotonic() - self.written > INTERVAL:
             with replacing(self.path) as scratch, scratch.open("wb") as file:
-                np.savez(file, identity=json.dumps(self.identity), masses=masses, shifts=shifts, **tally._asdict())
+                np.savez(
+                    file, identity=json.dumps(self.identity), masses=masses, shifts=shifts, **tally._asdict()
+                )
             self.written = time.monotonic()

@@ -47,7 +47,9 @@ def _make_pass(problems: Sequence[Problem], keep: int) -> Pass:
     for problem in problems:
         # The fewest columns with the best fit bound the weights. With no such fit known, start from the null.
         r = np.array([1.0 if lead.saturated else lead.smallest_r])
-        log_bf = scoring.evaluate(problem.prior, lead.setting, np.array([min(space.sizes.start + 1, space.sizes[-1])]), r)
+        log_bf = scoring.evaluate(
+            problem.prior, lead.setting, np.array([min(space.sizes.start + 1, space.sizes[-1])]), r
+        )
         by_size = problem.log_prior.by_size(sizes, len(space)).max()
         shifts.append(log_bf[0, 0] + by_size - (0 if lead.saturated else 400))
     log_priors = tuple(problem.log_prior for problem in problems)
@@ -55,7 +57,12 @@ def _make_pass(problems: Sequence[Problem], keep: int) -> Pass:
 
 
 def _sum_chunks(
-    problem: Problem, job: Pass, workers: Workers, checkpoint: Checkpoint | None, tally: Tally | None, masses: list[float]
+    problem: Problem,
+    job: Pass,
+    workers: Workers,
+    checkpoint: Checkpoint | None,
+    tally: Tally | None,
+    masses: list[float],
 ) -> Tally:
     count, volumes = problem.model_count(), []
 
@@ -72,7 +79,9 @@ def _sum_chunks(
             tally = tally.merge(part) if tally else part
             done += volumes[len(masses)]
             masses.append(part.mass)
-            progress.show(f"{min(done / count, 1):.1%} of {count:,.0f} models", (done - before) / max(count - before, 1))
+            progress.show(
+                f"{min(done / count, 1):.1%} of {count:,.0f} models", (done - before) / max(count - before, 1)
+            )
             if checkpoint:
                 checkpoint.write(tally, masses, job.shifts)
     assert tally is not None
@@ -138,7 +147,7 @@ class ExactPosterior(Posterior):
 
     @cached_property
     def moments(self) -> Moments:
-        residual = 1 - self._mean @ self.problem.data.gram[0, 1:]
+        residual = 1 - self._mean @ self.problem.data.gram[1:, 0]
         lost = residual < 1e-10 * (1 + np.abs(self._mean).sum())
         sigma2 = self.sample.moments().sigma2 if lost else residual / (self.problem.setting.nu - 2)
         return Moments(self._mean, np.maximum(np.diag(self.covariance), 0), float(sigma2))
@@ -213,7 +222,9 @@ class ExactPosterior(Posterior):
         return {"method": self.method, "seed": self.seed}, arrays | {"draws": self.draws().words}
 
     @classmethod
-    def from_state(cls, problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "ExactPosterior":
+    def from_state(
+        cls, problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]
+    ) -> "ExactPosterior":
         tally = Tally(*(arrays[name] for name in Tally._fields))
         posterior = cls(problem, Workers(), header["seed"], tally, arrays["masses"], arrays["shifts"])
         vars(posterior)["_default_draws"] = Models.equal(problem, arrays["draws"])

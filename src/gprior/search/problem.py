@@ -43,7 +43,9 @@ class Problem:
     collinear: bool  # whether some sets of columns are known to be rank-deficient
 
     @classmethod
-    def of(cls, design: Design, space: ModelSpace, prior: GPrior, model_prior: ModelPrior, dilution: float) -> "Problem":
+    def of(
+        cls, design: Design, space: ModelSpace, prior: GPrior, model_prior: ModelPrior, dilution: float
+    ) -> "Problem":
         setting = Setting(design.n_obs, len(design.columns), design.n_flat)
         factor, floor = design.factor, design.rank_floor
         return cls(space, setting, prior, model_prior, dilution, factor, floor, bool(design.dependencies))
@@ -63,8 +65,10 @@ class Problem:
         space, (rows, count) = self.space, self.factor.shape
         columns = aligned(count, padded(rows))
         columns[:, :rows] = self.factor.T
-        # einsum, unlike BLAS, gives the same digits on any number of threads.
-        gram = np.einsum("ai,bi->ab", columns, columns) if count <= MOST_GRAM_COLUMNS else np.zeros((0, 0))
+        gram = aligned(count, padded(count)) if count <= MOST_GRAM_COLUMNS else np.zeros((0, 0))
+        if gram.size:
+            # einsum, unlike BLAS, gives the same digits on any number of threads.
+            gram[:, :count] = np.einsum("ai,bi->ab", columns, columns)
         odds = self.log_prior.odds.copy()
         for term in np.flatnonzero(space.width > 1) if self.dilution else []:
             # Dividing by a term's own determinant makes its columns orthonormal.
@@ -93,7 +97,7 @@ class Problem:
         """Whether cross-products would cost accuracy in some model's Bayes factor or variances."""
         if self.saturated or self.collinear or self.smallest_r < 1e-12:
             return True
-        gram = self.data.gram
+        gram = self.data.gram[:, : self.setting.p + 1]
         if self.setting.p and np.linalg.eigvalsh(gram[1:, 1:])[0] < 1e-8:
             return True
         # Rounding moves r by about eps (1 + |slopes|^2), and log BF by nu / (2 r) times that.
@@ -114,7 +118,9 @@ def _log_determinant(columns: np.ndarray) -> float:
     return float(2 * np.log(np.abs(np.diag(np.linalg.qr(columns, mode="r")))).sum())
 
 
-def make_space(design: Design, heredity: str, exclusive: Sequence[Sequence[str]], max_size: int | None) -> ModelSpace:
+def make_space(
+    design: Design, heredity: str, exclusive: Sequence[Sequence[str]], max_size: int | None
+) -> ModelSpace:
     """The model space of a design, refusing constraints that contradict each other."""
     candidates = [term for term in design.terms if term.role == "candidate"]
     number = {term.name: i for i, term in enumerate(candidates)}
@@ -143,7 +149,9 @@ def make_space(design: Design, heredity: str, exclusive: Sequence[Sequence[str]]
         if len(names) < 2:
             raise InputError(f"An exclusive set needs at least two terms, but got {listed(members)}.")
         if always := kept_names.intersection(names):
-            raise InputError(f"At most one of {listed(names)} may enter, but {listed(sorted(always))} is kept.")
+            raise InputError(
+                f"At most one of {listed(names)} may enter, but {listed(sorted(always))} is kept."
+            )
         sets.append(tuple(number[name] for name in names if name in number))
 
     space = ModelSpace(

@@ -137,11 +137,15 @@ def _tabulate(
             pieces = aligned(tables[0].shape[1], starts[-1], ROWS, LANES)
             pieces[:] = np.concatenate(tables[::-1]).swapaxes(0, 1)
             offset = (starts[k - sizes.start] - first).astype(float)
-            return Scores(False, 0.0, 0.0, smallest_r, bits, offset, slope, intercept, pieces[0].ravel()), pieces[1:]
+            return Scores(
+                False, 0.0, 0.0, smallest_r, bits, offset, slope, intercept, pieces[0].ravel()
+            ), pieces[1:]
     raise InputError(f"The Bayes factor under {priors[0]} is too irregular to tabulate to 1e-8.")
 
 
-def _pieces(priors: list[GPrior], setting: Setting, k: int, r: np.ndarray, smallest_r: float) -> np.ndarray | None:
+def _pieces(
+    priors: list[GPrior], setting: Setting, k: int, r: np.ndarray, smallest_r: float
+) -> np.ndarray | None:
     """Polynomials by piece and table, or None if any misses the quadrature at the end of its piece."""
     values = np.array([_at_size(prior, setting, k, r.ravel(), smallest_r / 2) for prior in priors])
     values = values.reshape(len(priors), 3, *r.shape)

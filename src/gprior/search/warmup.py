@@ -1,0 +1,114 @@
+"""Before sampling: starting points far apart, and jumps between the modes that are found from them."""
+
+from itertools import combinations
+
+import numpy as np
+
+from gprior.errors import InputError
+from gprior.search.chains import Stepper, fresh_states
+from gprior.search.models import Models, blocks, word_count
+from gprior.search.problem import Problem
+from gprior.search.running import Workers
+from gprior.search.target import Jumps, Reach, Step
+
+_GROUPS = 4  # jobs among which the climbs are shared
+_MOST_MODES = 10
+_MOST_FOR_NEIGHBOURS = 6000  # columns; finding each one's nearest costs n p^2
+_SIMILAR = 0.6
+_MENU = 512
+
+
+def _scattered(stepper: Stepper, count: int, random: np.random.Generator) -> np.ndarray:
+    """The smallest model, a very large one, and random ones of every size between."""
+    problem, space = stepper.problem, stepper.problem.space
+    # Near saturation a model fits anything, and a chain leaves that region only slowly.
+    largest = min(stepper.reach.columns - space.forced.size, space.max_terms, int(0.8 * space.nu))
+    if len(space) > space.nu:
+        largest = min(largest, space.nu // 4, 24)
+    lengths = np.append([0, largest], random.integers(0, largest + 1, count))[:count]
+    weighted = np.flatnonzero(problem.log_prior.by_included[: space.max_terms + 1] > -np.inf)
+    wishes = np.full((count, max(largest, weighted.max(initial=0)) + 1), -1)
+    depth = np.array(
+        [len(space.ancestors(term)) if term in space.parents else 0 for term in range(len(space))]
+    )
+    for row, length in zip(wishes, lengths, strict=True):
+        length = weighted[np.abs(weighted - length).argmin()]
+        chosen = random.permutation(len(space))[:length]
+        lineage = dict.fromkeys(
+            older for term in chosen.tolist() for older in (*sorted(space.ancestors(term)), term)
+        )
+        terms = np.array(list(lineage), np.int64)[:length]
+        row[:length] = terms[np.argsort(depth[terms], kind="stable")]
+    words = stepper.target.grow(wishes, np.zeros(word_count(len(space)), np.int64))
+    possible = Models.equal(problem, words).log_prior > -np.inf
+    if not possible.any():
+        raise InputError(
+            "No model with positive prior probability and full rank could be found to start from."
+        )
+    return np.resize(words[possible], words.shape)
+
+
+def _related(problem: Problem) -> list[tuple[int, ...]]:
+    """Sets of terms that may have to move together: similar columns, rivals, a term and its margins."""
+    space = problem.space
+    sets = [pair for members in space.exclusive for pair in combinations(members, 2)]
+    for child, parents in space.parents.items():
+        sets += [(child, parent) for parent in parents] + [(child, *space.ancestors(child))]
+        sets += combinations(parents, 2) if space.weak else []
+    if 1 < len(space) <= _MOST_FOR_NEIGHBOURS:
+        columns = problem.factor[:, space.first]
+        for rows in blocks(len(space), len(space)):
+            # Rounded, so that the last digits of a threaded product decide nothing.
+            similarity = np.abs(columns[:, rows].T @ columns).round(9)
+            own = np.arange(len(space))[rows]
+            similarity[np.arange(own.size), own] = 0
+            near = similarity.max(axis=1) > _SIMILAR
+            sets += zip(own[near].tolist(), similarity.argmax(axis=1)[near].tolist(), strict=True)
+    if problem.log_prior.by_included[: space.max_terms + 1].min() == -np.inf:
+        # Sizes with no weight can be crossed only by several terms at once.
+        gap = np.diff(np.flatnonzero(problem.log_prior.by_included > -np.inf), prepend=-1).max()
+        random = np.random.default_rng(0)
+        sets += [tuple(random.permutation(len(space))[: 2 + i % gap].tolist()) for i in range(8 * len(space))]
+    return sets
+
+
+def _distinct(sets: list[tuple[int, ...]]) -> tuple[tuple[int, ...], ...]:
+    return tuple(dict.fromkeys(tuple(sorted(terms)) for terms in sets if len(terms) > 1))
+
+
+def warm_up(
+    problem: Problem, chains: int, random: np.random.Generator, workers: Workers
+) -> tuple[Stepper, np.ndarray, np.ndarray]:
+    """A stepper with its jumps, the chains' starting models, and the modes found."""
+    related = _distinct(_related(problem))
+    stepper = Stepper(
+        problem, Reach.first(problem), Jumps(related, tuple(range(len(related))), len(related) / 4)
+    )
+    climbs = _GROUPS * max(int(np.clip(4e6 / problem.factor.size, 2, 12)), -(-chains // _GROUPS))
+    starts = _scattered(stepper, climbs, random)
+    groups = starts.reshape(-1, _GROUPS, starts.shape[1]).swapaxes(0, 1).copy()
+    outcomes = stepper.step(fresh_states(groups, random), Step(16, greedy_after=8), workers)
+    ends = np.stack([outcome.state.words for outcome in outcomes], axis=1).reshape(starts.shape)
+
+    found = Models.equal(problem, ends).distinct
+    order = np.argsort(-found.log_weight, kind="stable")
+    modes = found[order[found.log_weight[order] > found.log_weight.max() - 15][:_MOST_MODES]].words
+    # A chain that starts at a poor mode must have a way out as well.
+    differences = [first ^ second for first, second in combinations(modes, 2)] + [
+        end ^ modes[0] for end in ends[:chains]
+    ]
+    model, term = Models.equal(problem, np.array(differences)).members
+    between = [tuple(term[model == i].tolist()) for i in range(len(differences))]
+
+    # A trial run shows which jumps are ever accepted. Those between modes stay on the menu regardless.
+    sets = _distinct(between + list(related))
+    rate = min(len(sets) / 8, 64)
+    stepper = Stepper(problem, stepper.reach, Jumps(sets, tuple(range(len(sets))), rate), work=stepper.work)
+    trial = stepper.step(fresh_states(ends[:chains], random), Step(min(128, stepper.stride)), workers)
+    tried, chances = sum(outcome.record.jump_chances for outcome in trial).T
+    merit = np.sqrt(chances / np.maximum(tried, 1)) + 0.02
+    merit[: len(_distinct(between))] += 0.1
+    menu = np.repeat(np.arange(len(sets)), np.ceil(_MENU * merit / max(merit.sum(), 1e-9)).astype(int))
+    jumps = Jumps(sets, tuple(menu.tolist()), max(0.5, len(problem.space.deciding) / 4))
+    states = np.array([outcome.state.words for outcome in trial])
+    return Stepper(problem, stepper.reach, jumps, work=stepper.work), states, modes
