@@ -8,6 +8,7 @@ from gprior._design import Design
 from gprior.errors import InputError, listed
 from gprior.priors import GPrior, ModelPrior, as_model_prior, as_prior
 from gprior.priors.base import require
+from gprior.search.models import Models
 from gprior.search.posterior import Posterior
 from gprior.search.problem import HEREDITIES, Problem, make_space
 from gprior.search.settings import require_count
@@ -46,23 +47,25 @@ class Specification:
         sets = list(exclusive or ())
         if sets and all(isinstance(name, str) for name in sets):
             sets = [sets]
-        if isinstance(exclusive, str) or not all(
-            isinstance(names, list | tuple | set | frozenset) for names in sets
-        ):
+        if isinstance(exclusive, str) or not all(isinstance(names, list | tuple | set | frozenset) for names in sets):
             raise InputError(f"exclusive must be a list of lists of terms, not {exclusive!r}.")
         rivals = tuple(tuple(sorted(map(str, names))) for names in sets)
         size = None if max_size is None else int(max_size)
         return cls(as_prior(prior), as_model_prior(model_prior), heredity, rivals, size, float(dilution))
 
-    def problem(self, design: Design) -> Problem:
+    def problem(self, design: Design, like: Problem | None = None) -> Problem:
+        """`like` may be a problem that differs only in the prior on g, whose work is then shared."""
         if not design.columns:
             raise InputError("There is no candidate regressor: every term is kept, constant or left out.")
-        space = make_space(design, self.heredity, self.exclusive, self.max_size)
-        problem = Problem.of(design, space, self.prior, self.model_prior, self.dilution)
+        space = like.space if like else make_space(design, self.heredity, self.exclusive, self.max_size)
+        problem = (
+            like.under(self.prior) if like else Problem.of(design, space, self.prior, self.model_prior, self.dilution)
+        )
+        if space.forced.size and not like and not Models.named(problem, [[]]).full_rank[0]:
+            kept = [term.name for term in design.terms if term.role == "forced"]
+            raise InputError(f"The kept terms {listed(kept, 20)} are collinear, so no model has full rank.")
         exact = set(design.perfect_fit)
-        needed = [
-            term for term in design.terms if term.role == "candidate" and exact.intersection(term.columns)
-        ]
+        needed = [term for term in design.terms if term.role == "candidate" and exact.intersection(term.columns)]
         if exact and len(needed) <= space.max_terms:
             self._refuse_if_divergent(design, problem, design.perfect_fit)
         return problem
@@ -73,9 +76,7 @@ class Specification:
         if problem.saturated:
             best = posterior.best(1)
             if best.r[0] <= problem.rank_floor[0]:
-                self._refuse_if_divergent(
-                    design, problem, [design.columns[i - 1] for i in best.layout.columns]
-                )
+                self._refuse_if_divergent(design, problem, [design.columns[i - 1] for i in best.layout.columns])
 
     def _refuse_if_divergent(self, design: Design, problem: Problem, columns: Sequence[str]) -> None:
         if self.prior.diverges(len(columns), problem.setting):

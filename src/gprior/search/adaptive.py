@@ -61,9 +61,7 @@ class AdaptivePosterior(SampledPosterior):
         chains = super().estimate
         inside, draws = self.seen.pip(), self.chain_draws.included()
         parts = [
-            convergence.estimate(
-                self.by_chain(np.where(self.unseen[:, None], draws[:, terms], inside[terms]))
-            )
+            convergence.estimate(self.by_chain(np.where(self.unseen[:, None], draws[:, terms], inside[terms])))
             for terms in blocks(inside.size, len(draws))
         ]
         mean, error, *_ = np.concatenate(parts, axis=1)

@@ -15,9 +15,7 @@ _MOST_HASHES = 2**21
 
 def fresh_states(words: np.ndarray, random: np.random.Generator, log_g: float = 0.0) -> list[State]:
     streams = random.integers(1, 2**64, (len(words), RANDOM_WORDS), np.uint64)
-    return [
-        State(model, stream, np.array([log_g, 0.0])) for model, stream in zip(words, streams, strict=True)
-    ]
+    return [State(model, stream, np.array([log_g, 0.0])) for model, stream in zip(words, streams, strict=True)]
 
 
 @dataclass(eq=False)
@@ -74,9 +72,7 @@ class History:
     def empty(cls, states: list[State], terms: int) -> "History":
         chains, sums = len(states), np.zeros((len(states), 0, terms))
         draws = np.zeros((chains, 0, states[0].words.size), np.int64)
-        return cls(
-            0, 1, 1, sums, sums, draws, np.zeros((chains, 0)), np.zeros((4, 2)), np.zeros(0, np.uint64), 0
-        )
+        return cls(0, 1, 1, sums, sums, draws, np.zeros((chains, 0)), np.zeros((4, 2)), np.zeros(0, np.uint64), 0)
 
     def with_room(self, total: int, most_draws: int) -> "History":
         """Coarse enough to hold `total` iterations."""
@@ -84,14 +80,10 @@ class History:
         most_batches = np.clip(2**21 // (chains * max(terms, 1)), 32, 1024)
         most_draws = max(min(most_draws, 2**23 // self.draws.shape[2]) // chains, 64)
         group, every = (
-            _doublings(total / size / most)
-            for size, most in ((self.batch, most_batches), (self.thin, most_draws))
+            _doublings(total / size / most) for size, most in ((self.batch, most_batches), (self.thin, most_draws))
         )
         starts = np.arange(0, self.inclusion.shape[1], group)
-        sums = [
-            np.add.reduceat(part, starts, axis=1) if self.done else part
-            for part in (self.inclusion, self.drift)
-        ]
+        sums = [np.add.reduceat(part, starts, axis=1) if self.done else part for part in (self.inclusion, self.drift)]
         kept = np.s_[:, every - 1 :: every]
         return History(
             self.done, self.batch * group, self.thin * every, sums[0], sums[1], self.draws[kept], self.log_weights[kept],

@@ -19,9 +19,7 @@ _FORMAT = "gprior checkpoint 1"
 
 
 def _digest(*arrays: np.ndarray) -> str:
-    return hashlib.sha256(b"".join(np.ascontiguousarray(array).tobytes() for array in arrays)).hexdigest()[
-        :16
-    ]
+    return hashlib.sha256(b"".join(np.ascontiguousarray(array).tobytes() for array in arrays)).hexdigest()[:16]
 
 
 class Checkpoint:
@@ -41,9 +39,7 @@ class Checkpoint:
             "max_size": space.max_terms,
             "heredity or exclusive sets": repr((space.parents, space.weak, space.exclusive)),
             "prior probabilities": _digest(prior.by_included, prior.by_excluded, prior.odds),
-            "Bayes factors (another density, version or processor)": _digest(
-                job.scores.offset, job.scores.pieces
-            ),
+            "Bayes factors (another density, version or processor)": _digest(job.scores.offset, job.scores.pieces),
             "way of cutting the work (another version)": [chunk_size, job.keep],
         }
 
@@ -86,7 +82,5 @@ class Checkpoint:
     def write(self, tally: Tally, masses: list[float], shifts: np.ndarray, now: bool = False) -> None:
         if now or time.monotonic() - self.written > INTERVAL:
             with replacing(self.path) as scratch, scratch.open("wb") as file:
-                np.savez(
-                    file, identity=json.dumps(self.identity), masses=masses, shifts=shifts, **tally._asdict()
-                )
+                np.savez(file, identity=json.dumps(self.identity), masses=masses, shifts=shifts, **tally._asdict())
             self.written = time.monotonic()

@@ -37,9 +37,7 @@ class Cubes:
 
 def _room(space: ModelSpace, included: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How many more terms and columns each model may take."""
-    return space.max_terms - included.sum(
-        axis=1
-    ), space.max_columns - space.forced.size - included @ space.width
+    return space.max_terms - included.sum(axis=1), space.max_columns - space.forced.size - included @ space.width
 
 
 def _fitting(space: ModelSpace, included: np.ndarray) -> np.ndarray:
@@ -56,11 +54,7 @@ def settle(space: ModelSpace, included: np.ndarray | None = None, done: int = 0)
                 yield from settle(space, half, position)
             return
         terms, columns = _room(space, included)
-        can = (
-            (terms > 0)
-            & (columns >= space.width[term])
-            & ~included[:, space.rivals.get(term, ())].any(axis=1)
-        )
+        can = (terms > 0) & (columns >= space.width[term]) & ~included[:, space.rivals.get(term, ())].any(axis=1)
         taken = included[can & (included[:, space.parents.get(term, ())].sum(axis=1) >= space.needs(term))]
         taken[:, term] = True
         included = np.concatenate([included, taken])
@@ -182,9 +176,7 @@ def chunks(space: ModelSpace, target: float) -> Iterator[Cubes]:
             pieces = split(space, cubes, target)
         work = volume(space, pieces) + _SET_UP
         numbers = (np.cumsum(work) - work) // min(target, 1e18)
-        for rows in (
-            np.split(np.arange(len(pieces)), np.flatnonzero(np.diff(numbers)) + 1) if len(pieces) else []
-        ):
+        for rows in np.split(np.arange(len(pieces)), np.flatnonzero(np.diff(numbers)) + 1) if len(pieces) else []:
             yield pieces[rows]
 
     for cubes in settle(space):

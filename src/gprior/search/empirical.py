@@ -29,13 +29,9 @@ def best_g(problem: Problem, search: Callable[[Problem], Posterior]) -> float:
         top = int(np.argmax([reweighted(log_g) for log_g in grid]))
         low, peak, high = grid[max(top - 1, 0)], grid[top], grid[min(top + 1, points - 1)]
     for _ in range(8 if pilot.is_exact and peak > np.log(SMALLEST_G) + 1 else 0):
-        left, middle, right = (
-            search(problem.under(Fixed(np.exp(peak + i * _STEP)))).log_mass[0] for i in (-1, 0, 1)
-        )
+        left, middle, right = (search(problem.under(Fixed(np.exp(peak + i * _STEP)))).log_mass[0] for i in (-1, 0, 1))
         curvature = 2 * middle - left - right
-        move = (
-            np.clip(_STEP * (right - left) / 2 / curvature, -1, 1) if curvature > 0 else np.sign(right - left)
-        )
+        move = np.clip(_STEP * (right - left) / 2 / curvature, -1, 1) if curvature > 0 else np.sign(right - left)
         peak = max(peak + move, np.log(SMALLEST_G))
         if abs(move) < _STEP:
             break

@@ -38,9 +38,7 @@ def log_mass(
         stepper = replace(stepper, with_g=False, frozen=frozen.copy())
         draws = _run(stepper, fresh_states(starts, random), iterations, workers)
         flat = draws.reshape(-1, draws.shape[2])
-        agreeing = np.concatenate(
-            [_agreeing(flat[rows], anchor, remaining) for rows in blocks(len(flat), wanted.size)]
-        )
+        agreeing = np.concatenate([_agreeing(flat[rows], anchor, remaining) for rows in blocks(len(flat), wanted.size)])
         count = max(int(np.quantile(agreeing, 1 - _SHARE, method="lower")), 1)
         hits = (agreeing >= count).reshape(*draws.shape[:2], 1)
         if not hits.any():

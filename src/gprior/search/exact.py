@@ -108,7 +108,7 @@ def enumerate_models(
             raise InputError("No model has positive prior probability and full rank.")
         if _BELOW < best < _ABOVE:
             return ExactPosterior(problem, workers.local(), seed, tally, np.array(masses), shifts)
-        tally, masses, shifts = None, [], shifts + best
+        tally, masses, shifts = None, [], np.append(shifts[0] + best, shifts[1:])
 
 
 @dataclass(eq=False)
@@ -132,25 +132,25 @@ class ExactPosterior(Posterior):
     def _symmetric(self, halves: np.ndarray) -> np.ndarray:
         return (halves + halves.T - np.diag(np.diag(halves))) / self.tally.mass
 
-    @cached_property
-    def _mean(self) -> np.ndarray:
+    @property
+    def mean(self) -> np.ndarray:
         return 0.0 - self.tally.pairs[1:, 0] / self.tally.mass
 
     @cached_property
     def covariance(self) -> np.ndarray:
-        covariance = self._symmetric(self.tally.second)[1:, 1:] - np.outer(self._mean, self._mean)
+        covariance = self._symmetric(self.tally.second)[1:, 1:] - np.outer(self.mean, self.mean)
         # A slope a million standard deviations from zero leaves no digits in E[b^2] - E[b]^2.
-        lost = np.diag(covariance) < 1e-12 * self._mean**2
+        lost = np.diag(covariance) < 1e-12 * self.mean**2
         if lost.any():
             return np.where(lost | lost[:, None], self.sample.covariance(), covariance)
         return covariance
 
     @cached_property
     def moments(self) -> Moments:
-        residual = 1 - self._mean @ self.problem.data.gram[1:, 0]
-        lost = residual < 1e-10 * (1 + np.abs(self._mean).sum())
+        residual = 1 - self.mean @ self.problem.data.gram[1:, 0]
+        lost = residual < 1e-10 * (1 + np.abs(self.mean).sum())
         sigma2 = self.sample.moments().sigma2 if lost else residual / (self.problem.setting.nu - 2)
-        return Moments(self._mean, np.maximum(np.diag(self.covariance), 0), float(sigma2))
+        return Moments(self.mean, np.maximum(np.diag(self.covariance), 0), float(sigma2))
 
     @property
     def sizes(self) -> np.ndarray:
@@ -222,9 +222,7 @@ class ExactPosterior(Posterior):
         return {"method": self.method, "seed": self.seed}, arrays | {"draws": self.draws().words}
 
     @classmethod
-    def from_state(
-        cls, problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]
-    ) -> "ExactPosterior":
+    def from_state(cls, problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "ExactPosterior":
         tally = Tally(*(arrays[name] for name in Tally._fields))
         posterior = cls(problem, Workers(), header["seed"], tally, arrays["masses"], arrays["shifts"])
         vars(posterior)["_default_draws"] = Models.equal(problem, arrays["draws"])

@@ -12,7 +12,6 @@ from gprior.priors.base import require
 from gprior.search import adaptive, exact
 from gprior.search.cubes import TooTangled
 from gprior.search.empirical import best_g
-from gprior.search.models import Models
 from gprior.search.posterior import Posterior
 from gprior.search.problem import Problem
 from gprior.search.running import Progress, Workers, duration
@@ -73,8 +72,6 @@ class Search:
     def run(self, problem: Problem) -> Posterior:
         sampler = self.sampler_for(problem)
         problem = self.resolve(problem)
-        if problem.space.forced.size and not Models.named(problem, [[]]).full_rank[0]:
-            raise InputError("The kept columns are collinear, so no model has full rank. Keep fewer of them.")
         if sampler is None:
             return exact.enumerate_models(problem, self.workers, self.seed, self.checkpoint)
         return sample_models(problem, sampler, self.tolerance, self.seed, self.workers)
@@ -123,9 +120,7 @@ def resume(
     limit = run.settings.time_limit if time_limit is None else time_limit
     settings = replace(run.settings, iterations=iterations, time_limit=limit)
     with Progress(workers.progress) as progress:
-        return carry_on(
-            posterior.fork(settings=settings, tolerance=tolerance), posterior.seed, workers, progress
-        )
+        return carry_on(posterior.fork(settings=settings, tolerance=tolerance), posterior.seed, workers, progress)
 
 
 def restore(problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Posterior:

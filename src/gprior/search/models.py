@@ -32,11 +32,7 @@ def unpack(words: np.ndarray, terms: int) -> np.ndarray:
 
 def keys_of(words: np.ndarray) -> np.ndarray:
     """One sortable value a model."""
-    return (
-        words[:, 0]
-        if words.shape[1] == 1
-        else np.ascontiguousarray(words).view(f"V{8 * words.shape[1]}")[:, 0]
-    )
+    return words[:, 0] if words.shape[1] == 1 else np.ascontiguousarray(words).view(f"V{8 * words.shape[1]}")[:, 0]
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:
@@ -182,9 +178,7 @@ class Models:
     @property
     def r(self) -> np.ndarray:
         """1 - R^2, kept above the level of a perfect fit; 1 for a model with no fit."""
-        return np.where(
-            self.full_rank & (self.k > 0), np.clip(self._fits[0], self.problem.rank_floor[0], 1), 1.0
-        )
+        return np.where(self.full_rank & (self.k > 0), np.clip(self._fits[0], self.problem.rank_floor[0], 1), 1.0)
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -199,10 +193,7 @@ class Models:
     def log_prior(self) -> np.ndarray:
         """Up to the constant that `Posterior.log_mass` shares; minus infinity for a forbidden model."""
         space, prior, (model, term) = self.problem.space, self.problem.log_prior, self.members
-        out = (
-            np.bincount(model, self.problem.data.odds[term], len(self))
-            + self.problem.dilution * self._fits[1]
-        )
+        out = np.bincount(model, self.problem.data.odds[term], len(self)) + self.problem.dilution * self._fits[1]
         eligible = np.full(len(self), len(space))
         allowed = self.full_rank & (self.size <= space.max_terms)
         out += prior.eligible.sum()

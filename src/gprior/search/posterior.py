@@ -82,6 +82,11 @@ class Posterior(ABC):
     def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Plain data from which `restore` rebuilds this."""
 
+    @property
+    def mean(self) -> np.ndarray:
+        """`moments.mean`, which may be had for less."""
+        return self.moments.mean
+
     @cached_property
     def before_data(self) -> "Posterior | SymmetricPrior":
         """The prior over the allowed models: its `pip`, `sizes` and `log_mass`."""

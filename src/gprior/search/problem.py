@@ -50,10 +50,10 @@ class Problem:
         factor, floor = design.factor, design.rank_floor
         return cls(space, setting, prior, model_prior, dilution, factor, floor, bool(design.dependencies))
 
-    def under(self, prior: GPrior, model_prior: ModelPrior | None = None) -> "Problem":
-        other = replace(self, prior=prior, model_prior=model_prior or self.model_prior)
-        shared = ["smallest_r", "ill_conditioned"] + (["log_prior", "data"] if model_prior is None else [])
-        vars(other).update({name: getattr(self, name) for name in shared if name in vars(self)})
+    def under(self, prior: GPrior) -> "Problem":
+        """The same problem with another prior on g. What does not depend on that prior is worked out once."""
+        other = replace(self, prior=prior)
+        vars(other).update({name: getattr(self, name) for name in ("smallest_r", "log_prior", "data")})
         return other
 
     @cached_property
@@ -118,9 +118,7 @@ def _log_determinant(columns: np.ndarray) -> float:
     return float(2 * np.log(np.abs(np.diag(np.linalg.qr(columns, mode="r")))).sum())
 
 
-def make_space(
-    design: Design, heredity: str, exclusive: Sequence[Sequence[str]], max_size: int | None
-) -> ModelSpace:
+def make_space(design: Design, heredity: str, exclusive: Sequence[Sequence[str]], max_size: int | None) -> ModelSpace:
     """The model space of a design, refusing constraints that contradict each other."""
     candidates = [term for term in design.terms if term.role == "candidate"]
     number = {term.name: i for i, term in enumerate(candidates)}
@@ -149,9 +147,7 @@ def make_space(
         if len(names) < 2:
             raise InputError(f"An exclusive set needs at least two terms, but got {listed(members)}.")
         if always := kept_names.intersection(names):
-            raise InputError(
-                f"At most one of {listed(names)} may enter, but {listed(sorted(always))} is kept."
-            )
+            raise InputError(f"At most one of {listed(names)} may enter, but {listed(sorted(always))} is kept.")
         sets.append(tuple(number[name] for name in names if name in number))
 
     space = ModelSpace(

@@ -27,9 +27,7 @@ class Workers:
         if self.threads is not None:
             require_count("threads", self.threads, 1, 4096)
         if self.executor is not None and not hasattr(self.executor, "submit"):
-            raise InputError(
-                f"executor must be a concurrent.futures executor or a Dask client, not {self.executor!r}."
-            )
+            raise InputError(f"executor must be a concurrent.futures executor or a Dask client, not {self.executor!r}.")
 
     def local(self) -> "Workers":
         """For work that comes after the fit, when the user may have closed the executor."""
@@ -61,9 +59,7 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _in_order(
-    executor: Any, function: Callable[..., Result], jobs: Iterator[Any], ahead: int
-) -> Iterator[Result]:
+def _in_order(executor: Any, function: Callable[..., Result], jobs: Iterator[Any], ahead: int) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()
     try:
         for job in jobs:
@@ -80,11 +76,7 @@ def _in_order(
 def duration(seconds: float) -> str:
     for unit, length in (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("min", 60)):
         if seconds >= 2 * length:
-            return (
-                f"{seconds / length:,.0f} {unit}"
-                if seconds < 1e6 * length
-                else f"{seconds / length:.0e} {unit}"
-            )
+            return f"{seconds / length:,.0f} {unit}" if seconds < 1e6 * length else f"{seconds / length:.0e} {unit}"
     return f"{seconds:.0f} s"
 
 

@@ -32,10 +32,45 @@ class Run:
     known: np.ndarray  # models found apart from the chains' draws: modes, or those of adaptive sampling
 
 
-class SampledPosterior(Posterior):
+class WeightedPosterior(Posterior):
+    """A posterior known through its weighted `sample`."""
+
+    tolerance: float
+
+    @cached_property
+    def moments(self) -> Moments:
+        return self.sample.moments()
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        if self.problem.setting.p > 4 * MOST_GRAM_COLUMNS:
+            raise InputError(f"The covariance is formed for at most {4 * MOST_GRAM_COLUMNS:,} columns.")
+        return self.sample.covariance()
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.sample.size, self.sample.weights, self.problem.space.max_terms + 1)
+
+    def joint(self, terms: np.ndarray) -> np.ndarray:
+        joint, sample = np.zeros((terms.size, terms.size)), self.sample
+        for rows in blocks(len(sample), len(self.problem.space)):
+            included = sample.included(rows)[:, terms].astype(float)
+            joint += (included.T * sample.weights[rows]) @ included
+        return joint
+
+    def search_prior(self) -> Posterior:
+        from gprior.search.sampling import sample_models
+
+        tolerance = max(self.tolerance, 0.002)
+        return sample_models(
+            self.problem.under(scoring.Flat()), Gibbs(time_limit=60), tolerance, self.seed, self.workers
+        )
+
+
+class SampledPosterior(WeightedPosterior):
     def __init__(self, run: Run, seed: int, workers: Workers, stopped: str = "") -> None:
         self.run, self.seed, self.workers = run, seed, workers
-        self.problem, self.method = run.stepper.problem, run.settings.name
+        self.problem, self.method, self.tolerance = run.stepper.problem, run.settings.name, run.tolerance
         self.stopped = stopped  # why the run ended, if not by meeting the tolerance
 
     @property
@@ -101,27 +136,6 @@ class SampledPosterior(Posterior):
         errors = [convergence.estimate(self.by_chain(table[positions, part])).error for part in parts]
         return np.concatenate(errors).reshape(values.shape[1:])
 
-    @cached_property
-    def moments(self) -> Moments:
-        return self.sample.moments()
-
-    @cached_property
-    def covariance(self) -> np.ndarray:
-        if self.problem.setting.p > 4 * MOST_GRAM_COLUMNS:
-            raise InputError(f"The covariance is formed for at most {4 * MOST_GRAM_COLUMNS:,} columns.")
-        return self.sample.covariance()
-
-    @property
-    def sizes(self) -> np.ndarray:
-        return np.bincount(self.sample.size, self.sample.weights, self.problem.space.max_terms + 1)
-
-    def joint(self, terms: np.ndarray) -> np.ndarray:
-        joint, sample = np.zeros((terms.size, terms.size)), self.sample
-        for rows in blocks(len(sample), len(self.problem.space)):
-            included = sample.included(rows)[:, terms].astype(float)
-            joint += (included.T * sample.weights[rows]) @ included
-        return joint
-
     def _ranked(self, words: np.ndarray, count: int) -> Models:
         models = Models.equal(self.problem, words).distinct
         order = np.argsort(-models.log_weight.round(9), kind="stable")[:count]
@@ -144,9 +158,7 @@ class SampledPosterior(Posterior):
             if not fresh:
                 break
             tried.update(words.tobytes() for words in fresh)
-            found = self._ranked(
-                np.concatenate([found.words, *(words ^ flips for words in fresh)]), max(count, 20)
-            )
+            found = self._ranked(np.concatenate([found.words, *(words ^ flips for words in fresh)]), max(count, 20))
         return found[:count]
 
     @cached_property
@@ -155,17 +167,7 @@ class SampledPosterior(Posterior):
         scans = history.done * (stepper.target.proposals / len(self.problem.space) if stepper.with_g else 1)
         iterations = int(max(min(scans / 4, 4 * stepper.stride), 256))
         starts = np.array([state.words for state in self.run.states])
-        return evidence.log_mass(
-            stepper, self.best_visited(1), self.pip, starts, iterations, self.seed, self.workers
-        )
-
-    def search_prior(self) -> Posterior:
-        from gprior.search.sampling import sample_models
-
-        tolerance = max(self.run.tolerance, 0.002)
-        return sample_models(
-            self.problem.under(scoring.Flat()), Gibbs(time_limit=60), tolerance, self.seed, self.workers
-        )
+        return evidence.log_mass(stepper, self.best_visited(1), self.pip, starts, iterations, self.seed, self.workers)
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         run, stepper = self.run, self.run.stepper
@@ -186,17 +188,11 @@ class SampledPosterior(Posterior):
         return header, run.history.to_state() | states | {"known": run.known}
 
     @classmethod
-    def from_state(
-        cls, problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]
-    ) -> "SampledPosterior":
+    def from_state(cls, problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "SampledPosterior":
         sets, menu, rate = header["jumps"]
         jumps = Jumps(tuple(map(tuple, sets)), tuple(menu), rate)
-        stepper = Stepper(
-            problem, Reach(*header["reach"]), jumps, header["method"] == "mc3", work=header["work"]
-        )
-        states = [
-            State(*parts) for parts in zip(*(arrays[f"state_{name}"] for name in State._fields), strict=True)
-        ]
+        stepper = Stepper(problem, Reach(*header["reach"]), jumps, header["method"] == "mc3", work=header["work"])
+        states = [State(*parts) for parts in zip(*(arrays[f"state_{name}"] for name in State._fields), strict=True)]
         settings = SAMPLERS[header["method"]](**header["settings"])
         run = Run(settings, header["tolerance"], stepper, states, History.from_state(arrays), arrays["known"])
         return cls(run, header["seed"], Workers(), header["stopped"])

@@ -62,11 +62,7 @@ def carry_on(run: Run, seed: int, workers: Workers, progress: Progress) -> Sampl
     """Go on for `settings.iterations`, or else until the tolerance is met, time is up, or Ctrl-C."""
     settings, kind = run.settings, posterior_class(run.settings.name)
     fixed = settings.iterations is not None
-    goal = (
-        run.history.done + max(_scans(run, settings.iterations), 16)
-        if settings.iterations
-        else run.history.done
-    )
+    goal = run.history.done + max(_scans(run, settings.iterations), 16) if settings.iterations else run.history.done
     goal = goal or _first_length(run)
     # Enough stored draws that what is averaged over them is about as accurate as the inclusion probabilities.
     most_draws = int(np.clip(0.4 / run.tolerance**2, 2**15, 2**20))
@@ -82,9 +78,7 @@ def carry_on(run: Run, seed: int, workers: Workers, progress: Progress) -> Sampl
                 states = [outcome.state for outcome in outcomes]
                 run = replace(run, states=states, history=history.extended(outcomes, iterations))
                 progress.show(status, (run.history.done - began) / (max(expected, goal) - began))
-            posterior = kind(
-                run, seed, workers.local(), "the number of iterations asked for" if fixed else ""
-            )
+            posterior = kind(run, seed, workers.local(), "the number of iterations asked for" if fixed else "")
             if fixed or posterior.converged:
                 return posterior
             error = posterior.pip_se.max()

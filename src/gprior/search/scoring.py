@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -27,6 +28,27 @@ class Flat(Criterion):
 
     def penalty(self, setting: Setting) -> float:
         return 0.0
+
+
+@dataclass(frozen=True)
+class Blend(GPrior):
+    """A mixture of priors, under which one search covers the posteriors of them all."""
+
+    priors: tuple[GPrior, ...]
+    log_shares: tuple[float, ...]  # the shares sum to 1
+
+    def __str__(self) -> str:
+        return f"a blend of {', '.join(map(str, self.priors))}"
+
+    def mix(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        """Its rows of `evaluate`, from those of its priors."""
+        stacked = np.array(parts)
+        log_terms = stacked[:, 0] + np.array(self.log_shares)[:, None]
+        peak = log_terms.max(axis=0)
+        terms = np.exp(np.maximum(log_terms - peak, -600))
+        mixed = (terms[:, None] * stacked).sum(axis=0) / terms.sum(axis=0)
+        mixed[0] = peak + np.log(terms.sum(axis=0))
+        return mixed
 
 
 def _identity(prior: GPrior) -> tuple[GPrior, str]:
@@ -67,6 +89,8 @@ def local_g(k: Any, r: np.ndarray, nu: int) -> np.ndarray:
 
 
 def _at_size(prior: GPrior, setting: Setting, k: int, r: np.ndarray, smallest_r: float) -> np.ndarray:
+    if isinstance(prior, Blend):
+        return prior.mix([_at_size(part, setting, k, r, smallest_r) for part in prior.priors])
     closed = _closed_form(prior, setting)
     if isinstance(prior, EBLocal):
         g = local_g(k, r, setting.nu)
@@ -94,9 +118,7 @@ def evaluate(prior: GPrior, setting: Setting, k: np.ndarray, r: np.ndarray) -> n
     return out
 
 
-def tabulate(
-    priors: Sequence[GPrior], setting: Setting, sizes: range, smallest_r: float
-) -> tuple[Scores, np.ndarray]:
+def tabulate(priors: Sequence[GPrior], setting: Setting, sizes: range, smallest_r: float) -> tuple[Scores, np.ndarray]:
     """The kernels' form of the first prior, and the table of any others that ride along with it."""
     return _tabulate(tuple(map(_identity, priors)), setting, sizes, _round_down(smallest_r))
 
@@ -137,19 +159,27 @@ def _tabulate(
             pieces = aligned(tables[0].shape[1], starts[-1], ROWS, LANES)
             pieces[:] = np.concatenate(tables[::-1]).swapaxes(0, 1)
             offset = (starts[k - sizes.start] - first).astype(float)
-            return Scores(
-                False, 0.0, 0.0, smallest_r, bits, offset, slope, intercept, pieces[0].ravel()
-            ), pieces[1:]
+            return Scores(False, 0.0, 0.0, smallest_r, bits, offset, slope, intercept, pieces[0].ravel()), pieces[1:]
     raise InputError(f"The Bayes factor under {priors[0]} is too irregular to tabulate to 1e-8.")
 
 
-def _pieces(
-    priors: list[GPrior], setting: Setting, k: int, r: np.ndarray, smallest_r: float
-) -> np.ndarray | None:
+@lru_cache(maxsize=2048)
+def _on_grid(key: tuple[GPrior, str], setting: Setting, k: int, r: bytes, smallest_r: float) -> np.ndarray:
+    """Simulations and validation ask for the same values again and again, in ever new blends."""
+    return _at_size(key[0], setting, k, np.frombuffer(r), smallest_r / 2)
+
+
+def _pieces(priors: list[GPrior], setting: Setting, k: int, r: np.ndarray, smallest_r: float) -> np.ndarray | None:
     """Polynomials by piece and table, or None if any misses the quadrature at the end of its piece."""
-    values = np.array([_at_size(prior, setting, k, r.ravel(), smallest_r / 2) for prior in priors])
+    lead = priors[0]
+    parts = lead.priors if isinstance(lead, Blend) else priors
+    values = np.array([_on_grid(_identity(prior), setting, k, r.tobytes(), smallest_r) for prior in parts])
+    values = lead.mix(list(values)) if isinstance(lead, Blend) else values
     values = values.reshape(len(priors), 3, *r.shape)
     rounding = 1e-14 * setting.nu * (1 + np.abs(np.log(r[:, -1])))
+    if isinstance(lead, Blend):
+        # Only draws are taken under a blend, and their weights can bear this.
+        rounding = rounding + 1e-4
     # Rows: the first prior's log BF and moments; then each rider's log ratio to it and E[1 - s].
     values[1:, 0] -= values[0, 0]
     rest = np.concatenate([values[0, 1:], *values[1:, :2]])

@@ -34,9 +34,7 @@ class Tally(NamedTuple):
         top = np.argsort(-weights, kind="stable")[: self.best_weight.size]
         # Overflow is looked for afterwards, from the best log weight.
         with np.errstate(over="ignore", invalid="ignore"):
-            second, joint, pairs, sizes = (
-                mine + theirs for mine, theirs in zip(self[:4], other[:4], strict=True)
-            )
+            second, joint, pairs, sizes = (mine + theirs for mine, theirs in zip(self[:4], other[:4], strict=True))
         return Tally(second, joint, pairs, sizes, weights[top], np.concatenate([self.best, other.best])[top])
 
 
@@ -65,9 +63,7 @@ class Pass:
         sizes = np.arange(self.space.max_terms + 1)
         table = np.full((eligible.size, len(self.log_priors), sizes.size + DEPTH), IMPOSSIBLE)
         for i, prior in enumerate(self.log_priors):
-            table[:, i, sizes] = np.maximum(
-                prior.by_size(sizes, eligible[:, None]) - self.shifts[i], IMPOSSIBLE
-            )
+            table[:, i, sizes] = np.maximum(prior.by_size(sizes, eligible[:, None]) - self.shifts[i], IMPOSSIBLE)
         table[:, 1:] -= table[:, :1]
         return table
 
@@ -80,9 +76,7 @@ class Pass:
         counts, kind = np.unique(eligible.sum(axis=1), return_inverse=True)
         fixed = (eligible * self.log_priors[0].eligible).sum(axis=1)
         batches, order = cubes.batch(space, chunk, kind), cubes.widest_first(space)
-        plan = tree.Batches(
-            batches, chunk.included, chunk.free, order, fixed, self._size_priors(counts), kind
-        )
+        plan = tree.Batches(batches, chunk.included, chunk.free, order, fixed, self._size_priors(counts), kind)
 
         size = 1 + space.forced.size + int(((chunk.included | chunk.free) @ space.width).max())
         depth = np.minimum(chunk.free.sum(axis=1), space.max_terms - chunk.included.sum(axis=1)).max()

@@ -59,11 +59,7 @@ class Reach(NamedTuple):
     @classmethod
     def first(cls, problem: Problem) -> "Reach":
         sizes = problem.space.sizes
-        columns = (
-            sizes[-1]
-            if len(sizes) <= 130
-            else min(sizes.start + 48 + int(problem.space.width.max()), sizes[-1])
-        )
+        columns = sizes[-1] if len(sizes) <= 130 else min(sizes.start + 48 + int(problem.space.width.max()), sizes[-1])
         return cls(columns, max(problem.smallest_r, 1e-3))
 
     def grown(self, problem: Problem, flags: int) -> "Reach":
@@ -132,9 +128,7 @@ class Target:
             )
             gibbs.run_gibbs(data, self.scores, self.rules, walker, plan, record, np.atleast_2d(words))
         else:
-            moves = mc3.Schedule(
-                step.iterations, self.proposals, step.adapting, menu, np.zeros(2, np.int64), visited
-            )
+            moves = mc3.Schedule(step.iterations, self.proposals, step.adapting, menu, np.zeros(2, np.int64), visited)
             mc3.run_mc3(data, self.scores, self.density, self.rules, walker, moves, record, words, g)
         record = record._replace(inclusion=record.inclusion[:, data.first], drift=record.drift[:, data.first])
         reached = State(words, walker.random.view(np.uint64).copy(), g)
@@ -184,9 +178,7 @@ def _density(problem: Problem, reach: Reach) -> mc3.Density:
     stand_in = log_density[0] - 0.5 * np.logaddexp(0, log_g[0])
     log_g, log_density = np.vstack([log_g[:1], log_g]), np.maximum(np.vstack([stand_in, log_density]), -1e20)
     step = np.maximum(np.abs(np.diff(log_density)), 1e-9)
-    masses = (
-        np.exp(np.maximum(log_density[:, 1:], log_density[:, :-1])) * -np.expm1(-step) / step * np.diff(knots)
-    )
+    masses = np.exp(np.maximum(log_density[:, 1:], log_density[:, :-1])) * -np.expm1(-step) / step * np.diff(knots)
     cumulative = np.pad(np.cumsum(masses, axis=1), [(0, 0), (1, 0)])
     log_density[0] -= np.log(cumulative[0, -1])
     row = np.minimum(np.arange(reach.columns + 1), len(sizes))

@@ -28,23 +28,17 @@ def _scattered(stepper: Stepper, count: int, random: np.random.Generator) -> np.
     lengths = np.append([0, largest], random.integers(0, largest + 1, count))[:count]
     weighted = np.flatnonzero(problem.log_prior.by_included[: space.max_terms + 1] > -np.inf)
     wishes = np.full((count, max(largest, weighted.max(initial=0)) + 1), -1)
-    depth = np.array(
-        [len(space.ancestors(term)) if term in space.parents else 0 for term in range(len(space))]
-    )
+    depth = np.array([len(space.ancestors(term)) if term in space.parents else 0 for term in range(len(space))])
     for row, length in zip(wishes, lengths, strict=True):
         length = weighted[np.abs(weighted - length).argmin()]
         chosen = random.permutation(len(space))[:length]
-        lineage = dict.fromkeys(
-            older for term in chosen.tolist() for older in (*sorted(space.ancestors(term)), term)
-        )
+        lineage = dict.fromkeys(older for term in chosen.tolist() for older in (*sorted(space.ancestors(term)), term))
         terms = np.array(list(lineage), np.int64)[:length]
         row[:length] = terms[np.argsort(depth[terms], kind="stable")]
     words = stepper.target.grow(wishes, np.zeros(word_count(len(space)), np.int64))
     possible = Models.equal(problem, words).log_prior > -np.inf
     if not possible.any():
-        raise InputError(
-            "No model with positive prior probability and full rank could be found to start from."
-        )
+        raise InputError("No model with positive prior probability and full rank could be found to start from.")
     return np.resize(words[possible], words.shape)
 
 
@@ -81,9 +75,7 @@ def warm_up(
 ) -> tuple[Stepper, np.ndarray, np.ndarray]:
     """A stepper with its jumps, the chains' starting models, and the modes found."""
     related = _distinct(_related(problem))
-    stepper = Stepper(
-        problem, Reach.first(problem), Jumps(related, tuple(range(len(related))), len(related) / 4)
-    )
+    stepper = Stepper(problem, Reach.first(problem), Jumps(related, tuple(range(len(related))), len(related) / 4))
     climbs = _GROUPS * max(int(np.clip(4e6 / problem.factor.size, 2, 12)), -(-chains // _GROUPS))
     starts = _scattered(stepper, climbs, random)
     groups = starts.reshape(-1, _GROUPS, starts.shape[1]).swapaxes(0, 1).copy()

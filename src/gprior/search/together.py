@@ -1,0 +1,74 @@
+"""Searching under several priors on g at once, by enumeration or by sampling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gprior.search import convergence
+from gprior.search.exact import enumerate_models
+from gprior.search.method import Search
+from gprior.search.models import Models
+from gprior.search.posterior import Posterior
+from gprior.search.problem import Problem
+from gprior.search.reweighting import ReweightedPosterior, blend_of, reweight, sample_together
+from gprior.search.riders import enumerate_together
+from gprior.search.settings import Gibbs
+
+
+@dataclass(frozen=True, eq=False)
+class Together:
+    posteriors: list[Posterior]
+    shared: list[ReweightedPosterior]  # from one set of chains, if there was one; these give the Bayes factors
+    accurate: bool = True
+
+    @cached_property
+    def samples(self) -> list[Models]:
+        """A weighted sample for each prior, at the cost of one."""
+        lead = self.posteriors[0]
+        if not lead.is_exact or len(self.posteriors) < 3:
+            return [posterior.sample for posterior in self.shared or self.posteriors]
+        problems = [posterior.problem for posterior in self.posteriors]
+        blend = blend_of([p.prior for p in problems], -np.array([p.log_mass[0] for p in self.posteriors]))
+        base = enumerate_models(lead.problem.under(blend), lead.workers, lead.seed)
+        return [models for models, _ in reweight(base, problems)]
+
+    def _log_mass(self, place: int) -> tuple[float, float]:
+        return (self.shared or self.posteriors)[place].log_mass
+
+    def log_evidence(self, place: int) -> tuple[float, float]:
+        (mass, error), (prior, prior_error) = self._log_mass(place), self.posteriors[0].before_data.log_mass
+        return mass - prior, float(np.hypot(error, prior_error))
+
+    def log_ratio(self, place: int, other: "Together", other_place: int) -> tuple[float, float]:
+        """The log Bayes factor of one prior here against one there, and its standard error."""
+        if other is self and place == other_place:
+            return 0.0, 0.0
+        if other is self and self.shared:
+            top, bottom = self.shared[place], self.shared[other_place]
+            error = convergence.estimate(top.ratio_series - bottom.ratio_series).error[0]
+            return top.log_ratio - bottom.log_ratio, float(error)
+        # Under one model prior, its normalising constant cancels.
+        measure = Together._log_mass if other is self else Together.log_evidence
+        (top_mass, top_error), (bottom_mass, bottom_error) = measure(self, place), measure(other, other_place)
+        return top_mass - bottom_mass, float(np.hypot(top_error, bottom_error))
+
+
+def search_together(problems: Sequence[Problem], search: Search) -> Together:
+    sampler = search.sampler_for(problems[0])
+    problems = [search.resolve(problem) for problem in problems]
+    if sampler is None:
+        return Together(enumerate_together(problems, search.workers, search.seed), [])
+    if len(problems) == 1:
+        return Together([search.run(problems[0])], [])
+    shared, accurate = sample_together(problems, sampler, search.tolerance, search.seed, search.workers)
+    if shared[0].base.stopped == "Ctrl-C":
+        return Together(list(shared), shared, accurate=False)
+    # A prior that the shared chains serve poorly gets chains of its own.
+    as_asked = isinstance(sampler, Gibbs) and sampler.iterations is None
+    posteriors: list[Posterior] = []
+    for column in shared:
+        interrupted = any(getattr(posterior, "stopped", "") == "Ctrl-C" for posterior in posteriors)
+        posteriors.append(column if interrupted or (as_asked and column.converged) else search.run(column.problem))
+    return Together(posteriors, shared, accurate)
