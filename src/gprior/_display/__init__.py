@@ -1,0 +1,1 @@
+"""Tables, plots and the report. They take frames and plain values, never results."""
