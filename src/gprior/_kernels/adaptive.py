@@ -44,7 +44,5 @@ def draw_distinct(
         left[node] = 0.0
         for term in range(terms - 1, -1, -1):
             node = path[term]
-            left[node] = (
-                chances[term] * left[children[node, 1]] + (1 - chances[term]) * left[children[node, 0]]
-            )
+            left[node] = chances[term] * left[children[node, 1]] + (1 - chances[term]) * left[children[node, 0]]
     return words.shape[0]

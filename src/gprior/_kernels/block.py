@@ -120,9 +120,7 @@ def _add_pairs(builder: Any, found: _Sums, sums: Any, priors: Any) -> None:
 
 
 @intrinsic
-def ascend(
-    typing_context: Any, slopes: Any, leaves: Any, sums: Any, priors: Any, joint: Any, sizes: Any
-) -> Any:
+def ascend(typing_context: Any, slopes: Any, leaves: Any, sums: Any, priors: Any, joint: Any, sizes: Any) -> Any:
     """Add the block's leaves to its node's sums, and to the tallies of pairs and of sizes."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -53,6 +53,7 @@ from gprior._kernels.walker import (
     size_prior,
     start,
     store,
+    stores,
     uniform,
 )
 
@@ -71,23 +72,28 @@ def caution_for(data: Regression) -> np.ndarray:
     return np.maximum(SMALL_PIVOT, 4 * data.floor)
 
 
-@inline
-def _chances(change: Lanes, sharpness: float) -> tuple[Lanes, Lanes]:
-    """From a flip's change in log weight: the other state's conditional probability, and the chance to flip.
+# With Metropolis's own chance to flip, min(1, ratio), a fixed scan can cycle for ever.
+_EAGERNESS = 0.97
 
-    The chance stays short of Metropolis's min(1, ratio), with which a fixed scan can cycle for ever.
-    """
-    small = exp(sharpness * smaller(change, 0.0 - change))
+
+@inline
+def _chances(change: Lanes) -> tuple[Lanes, Lanes]:
+    """From a flip's change in log weight: the other state's conditional probability, and the chance to flip."""
+    small = exp(smaller(change, 0.0 - change))
     top = if_above(change, 0.0, 1.0, small)
-    return top / (1.0 + small), top / (1.0 + 0.15 * small)
+    return top / (1.0 + small), _EAGERNESS * top
+
+
+@inline
+def _hurdles(walker: Walker, temperature: float) -> Lanes:
+    """A flip is accepted when its change in log weight, or 0 if that is less, clears its hurdle."""
+    return temperature * log((1.0 - uniforms(at(walker.random, 0))) * (1 / _EAGERNESS))
 
 
 @inline
 def _log_weight(data: Regression, scores: Scores, rules: Rules, walker: Walker) -> float:
     r = broadcast(walker.table.response[0])
-    return (
-        log_prior(data, rules, walker) + log_bf_at(scores, walker.counts[COLUMNS], r, at(walker.place, 0))[0]
-    )
+    return log_prior(data, rules, walker) + log_bf_at(scores, walker.counts[COLUMNS], r, at(walker.place, 0))[0]
 
 
 @routine
@@ -98,17 +104,17 @@ def _try_terms(
     walker: Walker,
     terms: np.ndarray,
     drift: np.ndarray,
-    sharpness: float,
+    temperature: float,
 ) -> tuple[float, float, bool]:
     """Perhaps flip these terms. Returns the other state's conditional probability, the chance, and the outcome."""
     prior, k, r = propose(data, rules, walker, terms)
     if prior <= IMPOSSIBLE / 2:
         return 0.0, 0.0, False
-    after = prior + log_bf_at(scores, k, broadcast(r), at(walker.place, 0))
-    other, chance = _chances(after - _log_weight(data, scores, rules, walker), sharpness)
+    change = prior + log_bf_at(scores, k, broadcast(r), at(walker.place, 0)) - _log_weight(data, scores, rules, walker)
+    other, chance = _chances(change)
     for i in range(terms.size):
         drift[data.first[terms[i]]] += -chance[0] if walker.included[terms[i]] else chance[0]
-    accepted = uniform(walker) < chance[0]
+    accepted = min(change[0], 0.0) > _hurdles(walker, temperature)[0]
     if accepted:
         commit(data, rules, walker, terms)
     return other[0], chance[0], accepted
@@ -123,15 +129,15 @@ def _update_term(
     term: np.ndarray,
     record: Record,
     row: int,
-    sharpness: float,
+    temperature: float,
 ) -> None:
     was_in = walker.included[term[0]]
-    other, _, accepted = _try_terms(data, scores, rules, walker, term, record.drift[row], sharpness)
+    other, _, accepted = _try_terms(data, scores, rules, walker, term, record.drift[row], temperature)
     record.inclusion[row, data.first[term[0]]] += 1.0 - other if was_in else other
     record.moves[FLIP, 1] += accepted
 
 
-@routine
+@inline
 def _flip_plain(data: Regression, rules: Rules, walker: Walker, column: int) -> None:
     sweep(data, walker.table, column)
     mark(data, walker, rules.term_of[column])
@@ -148,13 +154,15 @@ def _scan(
     plan: Schedule,
     record: Record,
     row: int,
-    sharpness: float,
-) -> float:
-    """Update every plain term in turn. Returns the log Bayes factor of the model reached."""
+    temperature: float,
+) -> None:
+    """Update every plain term in turn."""
     table, counts, place = walker.table, walker.counts, at(walker.place, 0)
     inclusion, drift = line(record.inclusion, row), line(record.drift, row)
     current = log_bf_at(scores, counts[COLUMNS], broadcast(table.response[0]), place)[0]
-    column, lowest = 0, broadcast(1.0)
+    column, lowest, hurdles = 0, broadcast(1.0), at(plan.scratch, 0)
+    for v in range(table.diagonal.size // LANES):
+        hurdles[v] = _hurdles(walker, temperature)
     while column < data.columns.shape[0]:
         k, terms, eligible = counts[COLUMNS], counts[TERMS], counts[ELIGIBLE]
         here = size_prior(rules, terms, eligible) + current
@@ -179,10 +187,11 @@ def _scan(
             if data.dilution:
                 change += data.dilution * log(larger(size, 1e-300))
             open_ = if_above(gate, IMPOSSIBLE / 2, 1.0, 0.0)
-            other, chance = _chances(if_above(open_, 0.0, change, IMPOSSIBLE), sharpness)
+            change = if_above(open_, 0.0, change, IMPOSSIBLE)
+            other, chance = _chances(change)
             trusted = if_above(size, at(plan.caution, 0)[v], if_above(r, SMALL_R * data.nu, 1.0, 0.0), 0.0)
             doubtful = lanes_above(open_, trusted)
-            stops = doubtful | lanes_above(chance, uniforms(at(walker.random, 0)))
+            stops = doubtful | lanes_above(smaller(change, 0.0), hurdles[v])
             lane = trailing_zeros(stops | 1 << LANES)
             final = if_above(numbers, v * LANES + lane + 0.5, 0.0, open_ * trusted)
             inclusion[v] += final * if_above(pivot, -0.5, other, 1.0 - other)
@@ -194,9 +203,7 @@ def _scan(
                 continue
             column = v * LANES + lane + 1
             if doubtful >> lane & 1:
-                _update_term(
-                    data, scores, rules, walker, rules.term_of[column - 1 : column], record, row, sharpness
-                )
+                _update_term(data, scores, rules, walker, rules.term_of[column - 1 : column], record, row, temperature)
                 current = log_bf_at(scores, counts[COLUMNS], broadcast(table.response[0]), place)[0]
             else:
                 _flip_plain(data, rules, walker, column - 1)
@@ -206,7 +213,6 @@ def _scan(
     if lanes_above(rules.least_r, lowest):
         counts[OUTGROWN] |= SMALLER_R
     table.tally[WORK] += 15 * data.columns.shape[0]
-    return current
 
 
 @routine
@@ -218,7 +224,7 @@ def _swap(
     plan: Schedule,
     out: int,
     drift: Pointer,
-    sharpness: float,
+    temperature: float,
 ) -> bool:
     """Draw the successor of column `out`, which may be itself. Returns whether the model changed."""
     table, weights, place = walker.table, at(plan.scratch, 0), at(walker.place, 0)
@@ -246,7 +252,7 @@ def _swap(
         walker.counts[OUTGROWN] |= SMALLER_R
     summed = broadcast(0.0)
     for v in range(vectors):
-        weights[v] = exp(smaller(weights[v] * sharpness, 500.0))
+        weights[v] = exp(smaller(weights[v] * (1 / temperature), 500.0))
         summed += weights[v]
     table.tally[WORK] += 60 + 60 * vectors
 
@@ -262,8 +268,8 @@ def _swap(
             for v in range(vectors):
                 remaining -= get_lane(weights, v, lane)
                 if remaining < 0:
-                    _flip_plain(data, rules, walker, out)
-                    _flip_plain(data, rules, walker, v * LANES + lane)
+                    for column in (out, v * LANES + lane):
+                        commit(data, rules, walker, rules.term_of[column : column + 1])
                     return True
             break
         remaining -= summed[lane]
@@ -285,10 +291,10 @@ def run_gibbs(
     for run in range(states.shape[0]):
         start(data, rules, walker, states[run])
         for iteration in range(plan.iterations):
-            row, sharpness = batch_row(record, iteration), 1.0 if iteration < plan.greedy_after else 1e3
-            _scan(data, scores, rules, walker, plan, record, row, sharpness)
+            row, temperature = batch_row(record, iteration), 1.0 if iteration < plan.greedy_after else 1e-3
+            _scan(data, scores, rules, walker, plan, record, row, temperature)
             for i in range(rules.others.size):
-                _update_term(data, scores, rules, walker, rules.others[i : i + 1], record, row, sharpness)
+                _update_term(data, scores, rules, walker, rules.others[i : i + 1], record, row, temperature)
             record.moves[FLIP, 0] += data.first.size
 
             # Swaps keep k, so their number may depend on it.
@@ -298,30 +304,27 @@ def run_gibbs(
                 if walker.gate[out] > IMPOSSIBLE / 2:
                     record.moves[SWAP, 0] += 1
                     record.moves[SWAP, 1] += _swap(
-                        data, scores, rules, walker, plan, out, line(record.drift, row), sharpness
+                        data, scores, rules, walker, plan, out, line(record.drift, row), temperature
                     )
 
             for _ in range(int(plan.jump_rate + uniform(walker)) if plan.jump_menu.size else 0):
                 jump = plan.jump_menu[int(uniform(walker) * plan.jump_menu.size)]
                 terms = rules.jump_terms[rules.jumps[jump] : rules.jumps[jump + 1]]
-                _, chance, accepted = _try_terms(
-                    data, scores, rules, walker, terms, record.drift[row], sharpness
-                )
+                _, chance, accepted = _try_terms(data, scores, rules, walker, terms, record.drift[row], temperature)
                 record.jump_chances[jump, 0] += 1
                 record.jump_chances[jump, 1] += chance
                 record.moves[JUMP, 0] += 1
                 record.moves[JUMP, 1] += accepted
             if walker.counts[OUTGROWN]:
                 return
-            store(record, walker, iteration, _log_weight(data, scores, rules, walker))
+            if stores(record, iteration):
+                store(record, walker, iteration, _log_weight(data, scores, rules, walker))
         for word in range(walker.words.size):
             states[run, word] = walker.words[word]
 
 
 @kernel
-def grow_models(
-    data: Regression, rules: Rules, walker: Walker, wishes: np.ndarray, states: np.ndarray
-) -> None:
+def grow_models(data: Regression, rules: Rules, walker: Walker, wishes: np.ndarray, states: np.ndarray) -> None:
     """For each row of wished-for terms, ended by -1, add in turn those that keep the model allowed."""
     for run in range(states.shape[0]):
         start(data, rules, walker, states[run])

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gprior._kernels.block import DEPTH, LEAVES
-from gprior._kernels.emit import LANES
+from gprior._kernels.emit import GROUP, LANES
 from gprior._kernels.jit import inline, routine
-from gprior._kernels.lanes import Lanes, Pointer, at, broadcast, exp, get_lane, lanes_above, larger, total
-from gprior._kernels.scores import PLACE, ROWS, Scores, clamp, closed_log_bf, locate, look_up, quintics
+from gprior._kernels.lanes import Lanes, Pointer, at, broadcast, by_count, exp, get_lane, lanes_above, narrow_at, total
+from gprior._kernels.scores import PLACE, Scores, closed_log_bf, locate, look_up, quintics
 
 # The leaves' scratch space, in vectors. The first four parts are in the order that `block.ascend` reads.
 WEIGHT, MEAN, SECOND, VARIANCE, R, LOG_PRIOR, LOG_WEIGHT, PLACES = range(0, 8 * LEAVES, LEAVES)
-RIDERS = PLACES + PLACE * LEAVES
+RIDERS = PLACES + 3 * PLACE
 SCRATCH = RIDERS + 4 * LEAVES
 COUNT = np.array([leaf.bit_count() for leaf in range(LEAVES)])
 
@@ -31,66 +31,59 @@ class Picks(NamedTuple):
 
 @inline
 def weigh(
-    scores: Scores, leaves: Pointer, count: int, k: int, prior: Pointer, extra: Lanes, unit: float
-) -> Lanes:
-    """Fill in the weights and moments of `count` leaves below a node of k columns. Returns the top log weight.
+    scores: Scores, leaves: Pointer, count: int, k: int, prior: np.ndarray, extra: Lanes, unit: float, bar: float
+) -> bool:
+    """Fill in the weights and moments of `count` leaves below a node of k columns. Says if any passes the bar.
 
-    `prior` starts at the node's number of terms, and `unit` is 1 / (nu - 2). Each step is a short loop of its
-    own, since the processor overlaps iterations only while their chains of dependence are short.
+    `leaves` is wide for a block, and narrow for one leaf. `prior` starts at the node's number of terms, and
+    `unit` is 1 / (nu - 2). The loops are short so that the processor can overlap their iterations.
     """
-    top = broadcast(-1e300)
+    weights, means, seconds, variances = at(leaves, WEIGHT), at(leaves, MEAN), at(leaves, SECOND), at(leaves, VARIANCE)
+    r, log_prior, log_weights = at(leaves, R), at(leaves, LOG_PRIOR), at(leaves, LOG_WEIGHT)
+    groups, passed = (count + GROUP - 1) // GROUP, 0
     if scores.closed_form:
-        for i in range(count):
-            size = k + COUNT[i]
-            r = clamp(scores, leaves[R + i])
-            offset = prior[COUNT[i]] + leaves[LOG_PRIOR + i] + (extra + scores.offset[size])
-            weight = closed_log_bf(scores, r, offset, scores.slope[size], scores.intercept[size])
-            leaves[LOG_WEIGHT + i] = weight
-            top = larger(weight, top)
+        slope, intercept = scores.slope[0], scores.intercept[0]
+        for i in range(groups):
+            offset = by_count(leaves, prior, COUNT[i]) + by_count(leaves, scores.offset, k + COUNT[i])
+            log_weights[i] = closed_log_bf(scores, r[i], offset + (log_prior[i] + extra), slope, intercept)
         shrinkage = 1.0 - scores.complement
-        constant, slope = unit * shrinkage * scores.complement, unit * shrinkage * shrinkage
-        for i in range(count):
-            weight = exp(leaves[LOG_WEIGHT + i])
-            leaves[WEIGHT + i] = weight
-            leaves[MEAN + i] = weight * shrinkage
-            leaves[SECOND + i] = weight * (shrinkage * shrinkage)
-            leaves[VARIANCE + i] = weight * (constant + slope * leaves[R + i])
-        return top
-    for i in range(count):
+        constant, multiple = unit * shrinkage * scores.complement, unit * shrinkage * shrinkage
+        for i in range(groups):
+            passed |= lanes_above(log_weights[i], bar)
+            weight = exp(log_weights[i])
+            weights[i], means[i], seconds[i] = weight, weight * shrinkage, weight * (shrinkage * shrinkage)
+            variances[i] = weight * (constant + multiple * r[i])
+        return passed != 0
+    for i in range(groups):
         size = k + COUNT[i]
-        place = at(leaves, PLACES + PLACE * i)
-        r = clamp(scores, leaves[R + i])
-        locate(scores, r, scores.offset[size], scores.slope[size], scores.intercept[size], place)
+        offset, slopes = by_count(leaves, scores.offset, size), by_count(leaves, scores.slope, size)
+        locate(scores, r[i], offset, slopes, by_count(leaves, scores.intercept, size), at(leaves, PLACES + GROUP * i))
     for i in range(count):
-        log_bf, leaves[MEAN + i], leaves[SECOND + i] = look_up(scores, at(leaves, PLACES + PLACE * i))
-        weight = log_bf + (prior[COUNT[i]] + leaves[LOG_PRIOR + i] + extra)
-        leaves[LOG_WEIGHT + i] = weight
-        top = larger(weight, top)
-    for i in range(count):
-        weight, first, spread = exp(leaves[LOG_WEIGHT + i]), 1.0 - leaves[MEAN + i], leaves[SECOND + i]
+        leaf = narrow_at(leaves, i)
+        leaf[LOG_WEIGHT], leaf[MEAN], leaf[SECOND] = look_up(scores, at(leaf, PLACES))
+    for i in range(groups):
+        log_weight = log_weights[i] + (by_count(leaves, prior, COUNT[i]) + (log_prior[i] + extra))
+        log_weights[i] = log_weight
+        passed |= lanes_above(log_weight, bar)
+        weight, first, spread = exp(log_weight), 1.0 - means[i], seconds[i]
         second = first - spread
-        leaves[WEIGHT + i] = weight
-        leaves[MEAN + i] = weight * first
-        leaves[SECOND + i] = weight * second
-        leaves[VARIANCE + i] = weight * ((spread + second * leaves[R + i]) * unit)
-    return top
+        weights[i], means[i], seconds[i] = weight, weight * first, weight * second
+        variances[i] = weight * ((spread + second * r[i]) * unit)
+    return passed != 0
 
 
 @inline
-def weigh_riders(table: Pointer, leaves: Pointer, count: int, first: Pointer, second: Pointer) -> None:
+def weigh_riders(table: Pointer, leaves: Pointer, count: int, priors: np.ndarray, first: int, terms: int) -> None:
     """Weights and weighted shrinkages under two further priors, from their log ratios to the leading one."""
-    out = at(leaves, RIDERS)
     for i in range(count):
-        ratio, out[LEAVES + i], other, out[3 * LEAVES + i] = quintics(
-            table, ROWS, at(leaves, PLACES + PLACE * i)
-        )
-        out[i] = ratio + (leaves[LOG_WEIGHT + i] + first[COUNT[i]])
-        out[2 * LEAVES + i] = other + (leaves[LOG_WEIGHT + i] + second[COUNT[i]])
-    for start in (0, 2 * LEAVES):
-        for i in range(start, start + count):
-            weight = exp(out[i])
-            out[i] = weight
-            out[LEAVES + i] = weight - weight * out[LEAVES + i]
+        out = narrow_at(leaves, RIDERS + i)
+        out[0], out[LEAVES], out[2 * LEAVES], out[3 * LEAVES] = quintics(table, narrow_at(leaves, PLACES + i))
+    for half in range(2):
+        weights, means = at(leaves, RIDERS + 2 * half * LEAVES), at(leaves, RIDERS + (2 * half + 1) * LEAVES)
+        start = (first + half) * priors.shape[1] + terms
+        for i in range((count + GROUP - 1) // GROUP):
+            weight = exp(weights[i] + (at(leaves, LOG_WEIGHT)[i] + by_count(leaves, priors, start + COUNT[i])))
+            weights[i], means[i] = weight, weight - weight * means[i]
 
 
 @inline

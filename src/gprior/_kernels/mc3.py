@@ -30,6 +30,7 @@ from gprior._kernels.walker import (
     propose,
     start,
     store,
+    stores,
     uniform,
 )
 
@@ -136,9 +137,7 @@ def run_mc3(
     i = _interval(density.knots, u)
     for iteration in range(plan.iterations):
         prior = log_prior(data, rules, walker)
-        likelihood = _log_likelihood(
-            scores, density, place, nu, walker.counts[COLUMNS], table.response[0], u, i
-        )
+        likelihood = _log_likelihood(scores, density, place, nu, walker.counts[COLUMNS], table.response[0], u, i)
         for step in range(plan.proposals):
             kind, low, high = _choose(data, rules, walker, plan)
             if high > low:
@@ -162,9 +161,7 @@ def run_mc3(
             else:
                 row = density.row[k]
                 new_i = _interval(density.cumulative[row], uniform(walker))
-                new_u = density.knots[new_i] + uniform(walker) * (
-                    density.knots[new_i + 1] - density.knots[new_i]
-                )
+                new_u = density.knots[new_i] + uniform(walker) * (density.knots[new_i + 1] - density.knots[new_i])
                 correction = _log_proposal(density, row, i) - _log_proposal(density, row, new_i)
             new = _log_likelihood(scores, density, place, nu, k, table.response[0], new_u, new_i)
             accepted = np.log(uniform(walker)) < new - likelihood + correction
@@ -180,12 +177,9 @@ def run_mc3(
         row, k = batch_row(record, iteration), walker.counts[COLUMNS]
         for slot in range(k):
             record.inclusion[row, table.columns[slot]] += 1.0
-        store(
-            record,
-            walker,
-            iteration,
-            prior + log_bf_at(scores, k, broadcast(table.response[0]), at(place, 0))[0],
-        )
+        if stores(record, iteration):
+            log_bf = log_bf_at(scores, k, broadcast(table.response[0]), at(place, 0))[0]
+            store(record, walker, iteration, prior + log_bf)
         table.tally[WORK] += 400 * plan.proposals
     g_state[U] = u
     for word in range(words.size):

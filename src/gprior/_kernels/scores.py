@@ -9,6 +9,7 @@ Coefficient 3 h + i of quintic q is at pieces[piece, i, 2 q + h], so that each l
 with whole-vector loads and no gather is needed.
 """
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +18,13 @@ from numba import types
 from numba.extending import intrinsic
 
 from gprior._kernels import emit
+from gprior._kernels.block import LEAVES
 from gprior._kernels.emit import LANES, Memory, Vector
 from gprior._kernels.jit import inline
 from gprior._kernels.lanes import Lanes, Pointer, at, lanes_type, larger, log, smaller
 
 ROWS = 3
+PLACE = LEAVES  # `locate` writes the piece, t and t^3 this many vectors apart
 IMPOSSIBLE = -1e30  # a log weight of zero that arithmetic cannot turn into NaN
 
 
@@ -42,37 +45,40 @@ def _split(typing_context: Any, x: Any, bits: Any, offset: Any) -> Any:
     """Where each lane's piece starts (integers, held in a vector's bits) and its t in [-1/2, 1/2)."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pattern, count = Vector(builder, args[0]).bits, emit.splat(builder, args[1])
-        leading = builder.lshr(pattern, builder.sub(emit.words(52), count))
-        first = builder.and_((Vector(builder, args[2]) + 1.5 * 2.0**52).bits, emit.words(2**32 - 1))
-        piece = builder.and_(builder.add(leading, first), emit.words(2**32 - 1))
-        trailing = builder.and_(builder.shl(pattern, count), emit.words(emit.MANTISSA))
-        t = Vector(builder, builder.or_(trailing, emit.words(emit.bits_of(1.0)))) - 1.5
-        return context.make_tuple(builder, signature.return_type, [Vector(builder, piece).value, t.value])
+        value = Vector(builder, args[0])
+        words, count = value.words, emit.splat(builder, args[1], value.width)
+        leading = builder.lshr(value.bits, builder.sub(words(52), count))
+        first = builder.sub((value.like(args[2]) + emit.ROUNDER).bits, words(emit.bits_of(emit.ROUNDER)))
+        piece = builder.add(leading, first)
+        # Each piece is ROWS vectors of 2^3 doubles; AVX2 has no 64-bit multiplication.
+        start = reduce(builder.add, [builder.shl(piece, words(3))] * ROWS)
+        trailing = builder.and_(builder.shl(value.bits, count), words(emit.MANTISSA))
+        t = value.like(builder.or_(trailing, words(emit.bits_of(1.0)))) - 1.5
+        return context.make_tuple(builder, signature.return_type, [value.like(start).value, t.value])
 
-    return types.UniTuple(lanes_type, 2)(x, types.int64, offset), lower
+    return types.UniTuple(x, 2)(x, types.int64, offset), lower
 
 
 @intrinsic
-def quintics(typing_context: Any, pieces: Any, stride: Any, place: Any) -> Any:
+def quintics(typing_context: Any, pieces: Any, place: Any) -> Any:
     """The four quintics of each lane's piece, at the `place` that `locate` wrote."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        table, scalars = Memory(builder, args[0]), args[2]
+        table, scalars = args
 
         def scalar(index: int, kind: Any) -> Any:
             address = builder.gep(scalars, [emit.WORD(index)])
             return builder.load(builder.bitcast(address, kind.as_pointer()), align=8)
 
         def cubics(lane: int) -> Vector:
-            piece = Memory(builder, table.address(builder.mul(scalar(lane, emit.WORD), args[1])))
+            piece = Memory(builder, builder.gep(table, [scalar(lane, emit.WORD)]))
             return emit.horner(
-                Vector(builder, scalar(LANES + lane, emit.DOUBLE)), [piece[i] for i in range(ROWS)]
+                Vector(builder, scalar(PLACE * LANES + lane, emit.DOUBLE)), [piece[i] for i in range(ROWS)]
             )
 
         def two_lanes(lane: int) -> Vector:
             first, second = cubics(lane), cubics(lane + 1)
-            cubes = scalar(2 * LANES + lane, ir.VectorType(emit.DOUBLE, 2))
+            cubes = scalar(2 * PLACE * LANES + lane, ir.VectorType(emit.DOUBLE, 2))
             low = first.shuffled(second, [0, 8, 2, 10, 4, 12, 6, 14])
             high = first.shuffled(second, [1, 9, 3, 11, 5, 13, 7, 15])
             return high * emit.shuffle(builder, cubes, cubes, [0, 1] * 4) + low
@@ -85,42 +91,34 @@ def quintics(typing_context: Any, pieces: Any, stride: Any, place: Any) -> Any:
         (q0, q2), (q1, q3) = interleave(front[0], back[0]), interleave(front[1], back[1])
         return context.make_tuple(builder, signature.return_type, [q.value for q in (q0, q1, q2, q3)])
 
-    return types.UniTuple(lanes_type, 4)(pieces, types.intp, place), lower
-
-
-PLACE = 3  # vectors that `locate` writes
-
-
-@inline
-def clamp(scores: Scores, r: Lanes) -> Lanes:
-    return smaller(larger(r, scores.smallest_r), 1.0)
+    return types.UniTuple(lanes_type, 4)(pieces, place), lower
 
 
 @inline
 def closed_log_bf(scores: Scores, r: Lanes, offset: Lanes, slope: Lanes, intercept: Lanes) -> Lanes:
-    return offset - scores.power * log(slope * r + intercept)
+    return offset - scores.power * log(slope * larger(r, scores.smallest_r) + intercept)
 
 
 @inline
 def locate(scores: Scores, r: Lanes, offset: Lanes, slope: Lanes, intercept: Lanes, place: Pointer) -> None:
-    piece, t = _split(slope / r + intercept, scores.bits, offset)
+    piece, t = _split(slope / smaller(larger(r, scores.smallest_r), 1.0) + intercept, scores.bits, offset)
     place[0] = piece
-    place[1] = t
-    place[2] = t * t * t
+    at(place, PLACE)[0] = t
+    at(place, 2 * PLACE)[0] = t * t * t
 
 
 @inline
 def look_up(scores: Scores, place: Pointer) -> tuple[Lanes, Lanes, Lanes]:
     """log BF, E[1 - s] and E[s (1 - s)]."""
-    low, high, complement, spread = quintics(at(scores.pieces, 0), ROWS, place)
-    return low + high * (place[2] * place[2]), complement, spread
+    low, high, complement, spread = quintics(at(scores.pieces, 0), place)
+    return low + high * (place[2 * PLACE] * place[2 * PLACE]), complement, spread
 
 
 @inline
 def log_bf(scores: Scores, r: Lanes, offset: Lanes, slope: Lanes, intercept: Lanes, place: Pointer) -> Lanes:
     if scores.closed_form:
-        return closed_log_bf(scores, clamp(scores, r), offset, slope, intercept)
-    locate(scores, clamp(scores, r), offset, slope, intercept, place)
+        return closed_log_bf(scores, r, offset, slope, intercept)
+    locate(scores, r, offset, slope, intercept, place)
     return look_up(scores, place)[0]
 
 

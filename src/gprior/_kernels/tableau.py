@@ -15,7 +15,7 @@ import numpy as np
 from gprior._kernels.emit import LANES
 from gprior._kernels.fit import Factor, decompose, dot, invert, line, subtract
 from gprior._kernels.jit import inline, routine
-from gprior._kernels.lanes import aligned, at, padded
+from gprior._kernels.lanes import Lanes, aligned, at, get_lane, if_above, lane_numbers, padded, set_lane
 from gprior._kernels.layout import Regression
 
 SMALL_PIVOT = 1e-7  # below this, a pivot from cross-products is not trusted
@@ -100,7 +100,7 @@ def rebuild(data: Regression, table: Tableau, factor: Factor) -> bool:
 
 @inline
 def worn(data: Regression, table: Tableau) -> bool:
-    return not table.tally[WEAR] < min(_MOST_WEAR, 1e11 * table.response[0] / data.nu)
+    return not (table.tally[WEAR] < _MOST_WEAR and table.tally[WEAR] * data.nu < 1e11 * table.response[0])
 
 
 @routine
@@ -116,54 +116,67 @@ def _cached_products(columns: np.ndarray, cache: np.ndarray, cached: np.ndarray,
 
 
 @inline
+def _replace(values: Lanes, v: int, j: int, value: float) -> Lanes:
+    """Vector v of a row whose entry j has a new value. A store of one double would stall the next vector load."""
+    distance = lane_numbers(float(v * LANES - j))
+    return if_above(distance * distance, 0.5, values, value)
+
+
+@inline
 def sweep(data: Regression, table: Tableau, j: int) -> None:
     """Move column j into the model, or out of it."""
-    k, vectors, slot = int(table.tally[K]), table.diagonal.size // LANES, table.slots[j]
-    rows, values, new = table.rows, table.pivot_row, at(table.pivot_row, 0)
-    pivot = table.diagonal[j]
-    inverse = 1.0 / pivot
+    k, vectors, slot = int(table.tally[K]), table.diagonal.size >> 3, table.slots[j]
+    rows, new, diagonal, response = (
+        at(table.rows, 0),
+        at(table.pivot_row, 0),
+        at(table.diagonal, 0),
+        at(table.response, 0),
+    )
+    pivot, cross = get_lane(diagonal, 0, j), get_lane(response, 0, j)
+    inverse, wear = 1.0 / pivot, abs(pivot) + 1e3
     if slot < 0:
         if table.cached.size:
             table.tally[WORK] += _cached_products(data.columns, table.cache, table.cached, j)
-            products = table.cache[j % table.cached.size]
+            products = line(table.cache, j % table.cached.size)
         else:
-            products = data.gram[j]
+            products = line(data.gram, j)
         for v in range(vectors):
-            entry = at(products, 0)[v]
+            entry = products[v]
             for i in range(k):
-                entry -= products[table.columns[i]] * at(rows, i * vectors)[v]
+                entry -= get_lane(products, 0, table.columns[i]) * rows[i * vectors + v]
             new[v] = entry
         # Two entries of this row were already known another way. Their differences measure the error so far.
-        error = abs(values[j] - pivot) + abs(values[0] - table.response[j])
-        table.tally[WEAR] += error * abs(inverse) * (_MOST_WEAR / 1e-5)
+        error = abs(get_lane(new, 0, j) - pivot) + abs(get_lane(new, 0, 0) - cross)
+        wear += error * abs(inverse) * (_MOST_WEAR / 1e-5)
         for i in range(k):
-            values[table.columns[i]] = rows[i, j]
+            set_lane(new, 0, table.columns[i], get_lane(rows, i * vectors, j))
         table.columns[k], table.slots[j], table.tally[K] = j, k, k + 1
     else:
         k -= 1
         for v in range(vectors):
-            new[v] = at(rows, slot * vectors)[v]
-            at(rows, slot * vectors)[v] = at(rows, k * vectors)[v]
+            new[v] = rows[slot * vectors + v]
+            rows[slot * vectors + v] = rows[k * vectors + v]
         table.columns[slot] = table.columns[k]
         table.slots[table.columns[k]] = slot
         table.slots[j], table.tally[K] = -1, k
 
-    # With this entry, the same update leaves A[i, j] / |pivot| in column j.
-    values[j] = pivot - 1.0 if slot < 0 else pivot + 1.0
-    growth, multiple = 1.0, table.response[j] * inverse
-    for i in range(k):
-        entry = values[table.columns[i]]
-        growth += entry * entry
-        subtract(at(rows, i * vectors), entry * inverse, new, vectors)
+    # With this as its entry j, the same update leaves A[i, j] / |pivot| in column j.
+    own = pivot - 1.0 if slot < 0 else pivot + 1.0
     for v in range(vectors):
-        scaled = new[v] * inverse
-        at(table.diagonal, 0)[v] -= scaled * new[v]
-        at(table.response, 0)[v] -= multiple * new[v]
-        at(rows, k * vectors)[v] = scaled
-    table.diagonal[j] = rows[k, j] = -inverse
+        entries = _replace(new[v], v, j, own)
+        scaled = entries * inverse
+        diagonal[v] = _replace(diagonal[v] - scaled * entries, v, j, -inverse)
+        response[v] -= cross * scaled
+        rows[k * vectors + v] = _replace(scaled, v, j, -inverse)
+        new[v] = scaled
+    growth = 1.0
+    for i in range(k):
+        entry = get_lane(rows, i * vectors, j)
+        growth += entry * entry
+        subtract(at(rows, i * vectors), entry, new, vectors)
     if data.dilution:
         table.tally[LOG_DET] += np.log(abs(pivot))
-    table.tally[WEAR] += growth * abs(inverse) + abs(pivot) + 1e3
+    table.tally[WEAR] += growth * abs(inverse) + wear
     table.tally[WORK] += 100 + 3 * (k + 2) * vectors
 
 
@@ -215,9 +228,7 @@ def _quick_fit(data: Regression, table: Tableau, flips: np.ndarray, count: int) 
 
 
 @inline
-def fit_after(
-    data: Regression, table: Tableau, factor: Factor, flips: np.ndarray, count: int
-) -> tuple[float, float]:
+def fit_after(data: Regression, table: Tableau, factor: Factor, flips: np.ndarray, count: int) -> tuple[float, float]:
     """r and log det were these columns flipped, those that leave listed first. r is -1 without full rank."""
     r, log_det = _quick_fit(data, table, flips, count)
     if r > SMALL_R * data.nu:

@@ -11,7 +11,7 @@ import numpy as np
 
 from gprior._kernels import block, leaves
 from gprior._kernels.block import DEPTH, LEAVES
-from gprior._kernels.emit import LANES
+from gprior._kernels.emit import GROUP, LANES
 from gprior._kernels.jit import inline, kernel, routine
 from gprior._kernels.lanes import (
     Lanes,
@@ -24,7 +24,9 @@ from gprior._kernels.lanes import (
     lanes_above,
     larger,
     log,
+    narrow_at,
     set_lane,
+    wide_at,
 )
 from gprior._kernels.layout import Regression
 from gprior._kernels.leaves import Picks
@@ -80,7 +82,7 @@ def workspace(size: int, levels: int, terms: int, priors: int) -> Workspace:
         extra=aligned(levels, LANES),
         joint=aligned(triangle, LANES),
         sizes=aligned(terms + DEPTH + 1, LANES),
-        size_prior=aligned(priors, terms + DEPTH + 1, LANES),
+        size_prior=np.zeros((priors, terms + DEPTH + 1)),
         odds=aligned(size, LANES),
         floor=aligned(size, LANES),
         values=aligned(size, LANES),
@@ -95,9 +97,7 @@ def workspace(size: int, levels: int, terms: int, priors: int) -> Workspace:
 
 
 @routine
-def _list_columns(
-    data: Regression, plan: Batches, batch: int, work: Workspace, picks: Picks
-) -> tuple[int, int, int]:
+def _list_columns(data: Regression, plan: Batches, batch: int, work: Workspace, picks: Picks) -> tuple[int, int, int]:
     """Number a batch's columns: y, the free ones (last decided first), then the included ones.
 
     Returns the numbers of free terms, of included terms and of local columns.
@@ -173,9 +173,7 @@ def _take_all(node: Pointer, floor: Pointer, low: int, high: int, dilution: floa
 
 
 @routine
-def _gain_all(
-    node: Pointer, sums: Pointer, joint: Pointer, low: int, high: int, gap: int, priors: int
-) -> None:
+def _gain_all(node: Pointer, sums: Pointer, joint: Pointer, low: int, high: int, gap: int, priors: int) -> None:
     for c in range(low, high):
         gain_row(node, sums, c, priors)
         add_joint(sums, joint, c, gap, priors)
@@ -198,17 +196,16 @@ def _unload(work: Workspace, size: int, totals: Totals) -> None:
 
 
 @routine
-def _ride(riders: np.ndarray, work: Workspace, sums: Pointer, count: int, terms: int) -> None:
+def _ride(
+    riders: np.ndarray, priors: np.ndarray, scratch: Pointer, slopes: Pointer, sums: Pointer, count: int, terms: int
+) -> None:
     """Add the leaves just weighed to the sums of the further priors, two at a time."""
-    priors, span = work.size_prior.shape[0], work.size_prior.shape[1]
-    scratch = at(work.leaves, 0)
     for pair in range(riders.shape[0]):
-        prior = at(work.size_prior, (2 * pair + 1) * span + terms)
-        leaves.weigh_riders(at(riders, pair * riders.shape[1] * ROWS), scratch, count, prior, at(prior, span))
+        leaves.weigh_riders(at(riders, pair * riders.shape[1] * ROWS), scratch, count, priors, 2 * pair + 1, terms)
         for half in range(2):
-            found, target = at(scratch, leaves.RIDERS + 2 * half * LEAVES), at(sums, 4 * pair + 2 * half + 2)
+            found, target = narrow_at(scratch, leaves.RIDERS + 2 * half * LEAVES), at(sums, 4 * pair + 2 * half + 2)
             if count == LEAVES:
-                block.ascend_rider(at(work.slopes, 0), found, target, priors)
+                block.ascend_rider(slopes, found, target, priors.shape[0])
             else:
                 target[2] += found[LEAVES]
                 target[3] += found[0]
@@ -247,7 +244,7 @@ def _walk(
         at(work.leaves, 0),
         at(work.slopes, 0),
     )
-    blocked = not safe and _prepare_block(work, n_free)
+    wide, blocked = wide_at(work.leaves, 0), not safe and _prepare_block(work, n_free)
     for leaf in range(LEAVES):
         scratch[leaves.LOG_PRIOR + leaf] = at(work.block_odds, 0)[leaf]
     level, returning = 0, False
@@ -283,40 +280,38 @@ def _walk(
             stack[level, 0], returning = t - 1, False
             continue
 
-        count = 1
+        prior, bar, sizes = work.size_prior[0, terms:], picks.best_weight[0], at(work.sizes, terms)
         if whole_block:
-            count = LEAVES
             block.descend(node, slopes, at(scratch, leaves.R))
             if data.dilution:
                 block.inverse_determinants(slopes, at(scratch, leaves.LOG_PRIOR))
-                for leaf in range(LEAVES):
-                    diluted = data.dilution * log(scratch[leaves.LOG_PRIOR + leaf])
-                    scratch[leaves.LOG_PRIOR + leaf] = at(work.block_odds, 0)[leaf] - diluted
+                log_prior = at(wide, leaves.LOG_PRIOR)
+                for i in range(LEAVES // GROUP):
+                    log_prior[i] = wide_at(work.block_odds, 0)[i] - data.dilution * log(log_prior[i])
+            notable = leaves.weigh(scores, wide, LEAVES, k, prior, extra[level], unit, bar)
+            if not drawing:
+                block.ascend(slopes, scratch, sums, priors, joint, sizes)
+            if priors > 1:
+                _ride(riders, work.size_prior, wide, slopes, sums, LEAVES, terms)
         else:
             scratch[leaves.R] = node[0]
-        top = leaves.weigh(scores, scratch, count, k, at(work.size_prior, terms), extra[level], unit)
-        if drawing or lanes_above(top, picks.best_weight[0]):
-            _pick(work, picks, count, level, drawing)
-        if not drawing:
-            sizes = at(work.sizes, terms)
-            if whole_block:
-                block.ascend(slopes, scratch, sums, priors, joint, sizes)
-            else:
-                sums[0] += scratch[leaves.VARIANCE]
-                sums[1] += scratch[leaves.SECOND]
-                sums[2] += scratch[leaves.MEAN]
-                sums[3] += scratch[leaves.WEIGHT]
-                sizes[0] += scratch[leaves.WEIGHT]
+            notable = leaves.weigh(scores, scratch, 1, k, prior, extra[level], unit, bar)
+            sums[0] += scratch[leaves.VARIANCE]
+            sums[1] += scratch[leaves.SECOND]
+            sums[2] += scratch[leaves.MEAN]
+            sums[3] += scratch[leaves.WEIGHT]
+            sizes[0] += scratch[leaves.WEIGHT]
             if priors > 1:
-                _ride(riders, work, sums, count, terms)
+                _ride(riders, work.size_prior, scratch, slopes, sums, 1, terms)
+        count = LEAVES if whole_block else 1
+        if leaves.reaches_target(picks, scratch, count) if drawing else notable:
+            _pick(work, picks, count, level, drawing)
         level, returning = level - 1, True
 
 
 @routine
 def _pick(work: Workspace, picks: Picks, count: int, level: int, drawing: bool) -> None:
     scratch = at(work.leaves, 0)
-    if drawing and not leaves.reaches_target(picks, scratch, count):
-        return
     for lane in range(LANES):
         for word in range(picks.path.shape[2]):
             picks.path[1, lane, word] = picks.path[0, lane, word]
@@ -350,7 +345,7 @@ def enumerate_cubes(
         for terms in range(span):
             at(work.sizes, 0)[terms] = 0.0
             for prior in range(priors):
-                at(work.size_prior, prior * span)[terms] = plan.size_prior[kind, prior, terms]
+                work.size_prior[prior, terms] = plan.size_prior[kind, prior, terms]
         for i in range(row(size)):
             joint[i] = 0.0
         for i in range(sums_row(low, priors)):

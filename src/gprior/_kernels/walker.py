@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gprior._kernels.emit import LANES
 from gprior._kernels.fit import Factor, factor_space
 from gprior._kernels.jit import inline, routine
 from gprior._kernels.lanes import aligned, at, padded, uniforms
@@ -63,7 +64,7 @@ def walker_space(data: Regression, most: int, random: np.ndarray) -> Walker:
         log_odds=np.zeros(1),
         flips=np.zeros(width, np.int64),
         random=state,
-        place=aligned(8 * PLACE),
+        place=aligned(3 * PLACE, LANES),
     )
 
 
@@ -147,9 +148,7 @@ def propose(data: Regression, rules: Rules, walker: Walker, terms: np.ndarray) -
             prior = size_prior(rules, counts[TERMS], counts[ELIGIBLE]) + walker.log_odds[0]
     walker.log_odds[0] = saved
     if allowed:
-        r, log_det = fit_after(
-            data, walker.table, walker.factor, walker.flips, _list_flips(data, walker, terms)
-        )
+        r, log_det = fit_after(data, walker.table, walker.factor, walker.flips, _list_flips(data, walker, terms))
         if r >= 0:
             if r < rules.least_r:
                 counts[OUTGROWN] |= SMALLER_R
@@ -212,12 +211,16 @@ FLIP, SWAP, JUMP, G_STEP = range(4)
 
 
 @inline
+def stores(record: Record, iteration: int) -> bool:
+    return (record.done + iteration + 1) % record.thin == 0
+
+
+@inline
 def store(record: Record, walker: Walker, iteration: int, log_weight: float) -> None:
-    if (record.done + iteration + 1) % record.thin == 0:
-        row = (record.done + iteration) // record.thin - record.done // record.thin
-        record.log_weights[row] = log_weight
-        for word in range(walker.words.size):
-            record.draws[row, word] = walker.words[word]
+    row = (record.done + iteration) // record.thin - record.done // record.thin
+    record.log_weights[row] = log_weight
+    for word in range(walker.words.size):
+        record.draws[row, word] = walker.words[word]
 
 
 @inline
