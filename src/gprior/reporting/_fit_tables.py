@@ -203,7 +203,7 @@ def diagnostics(fit: "Fit", *, top: int | None = None) -> Table:
 
 def side_by_side(fits: Mapping[Any, "Fit"], *, top: int | None = None, sort: bool = True) -> Table:
     """Each fit's inclusion probabilities and coefficients under its label, with blanks for terms it lacks."""
-    if not isinstance(fits, Mapping) or not fits or any(family(fit) != "Fit" for fit in fits.values()):
+    if not isinstance(fits, Mapping) or not fits or any(family(fit) != "fit" for fit in fits.values()):
         raise InputError("side_by_side takes fits by label, such as {'Baseline': one, 'Weighted': other}.")
     if len(set(map(str, fits))) < len(fits):
         raise InputError("Two of the fits' labels would print alike.")

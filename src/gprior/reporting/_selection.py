@@ -9,17 +9,23 @@ import pandas as pd
 from gprior._design import Design
 from gprior._design.plan import as_names
 from gprior.errors import InputError, did_you_mean, listed
+from gprior.search.sampled import SampledPosterior
 from gprior.search.settings import require_count
 
 Terms = str | Sequence[str] | None
 
 
 def family(result: Any) -> str:
-    """Fit, Comparison or Validation, by name, since their modules import this package."""
+    """One of "fit", "comparison" and "validation". It goes by name, so that a fit loads no other module."""
     for kind in type(result).__mro__:
         if kind.__name__ in ("Fit", "Comparison", "Validation") and kind.__module__.startswith("gprior."):
-            return kind.__name__
+            return kind.__name__.lower()
     raise InputError(f"Expected a result of bma, compare_priors or validate, not a {type(result).__name__}.")
+
+
+def has_chains(fit: Any) -> bool:
+    """A sampled fit in a comparison may instead reweight chains that all the priors share."""
+    return isinstance(fit._posterior, SampledPosterior)
 
 
 def require_kind(kind: str, known: Collection[str], what: str) -> None:

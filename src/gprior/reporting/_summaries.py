@@ -22,9 +22,9 @@ def summary(result: Any) -> Summary:
 
 def alerts(result: Any) -> list[Alert]:
     reason: Callable[[Any], str] = {
-        "Fit": wording.why_not_converged,
-        "Comparison": wording.comparison_not_converged,
-        "Validation": lambda _: wording.stopped_short("in some splits"),
+        "fit": wording.why_not_converged,
+        "comparison": wording.comparison_not_converged,
+        "validation": lambda _: wording.stopped_short("in some splits"),
     }[family(result)]  # type: ignore[assignment]
     return [] if result.converged else [Alert(reason(result))]
 
@@ -95,7 +95,7 @@ def _of_validation(validation: "Validation") -> list[Block]:
 
 
 _BODIES: dict[str, Callable[[Any], list[Block]]] = {
-    "Fit": _of_fit,
-    "Comparison": _of_comparison,
-    "Validation": _of_validation,
+    "fit": _of_fit,
+    "comparison": _of_comparison,
+    "validation": _of_validation,
 }

@@ -14,7 +14,7 @@ from gprior.search.settings import require_count
 __all__ = ["TABLE_KINDS", "side_by_side", "table"]
 
 _BUILDERS: dict[str, dict[str, Callable[..., Table]]] = {
-    "Fit": {
+    "fit": {
         "coefficients": _fit_tables.coefficients,
         "inclusion": _fit_tables.inclusion,
         "intervals": _fit_tables.intervals,
@@ -24,13 +24,13 @@ _BUILDERS: dict[str, dict[str, Callable[..., Table]]] = {
         "hyperparameters": _fit_tables.hyperparameters,
         "diagnostics": _fit_tables.diagnostics,
     },
-    "Comparison": {
+    "comparison": {
         "inclusion": _prior_tables.inclusion,
         "overview": _prior_tables.overview,
         "verdict": _prior_tables.verdict,
         "coefficients": _prior_tables.coefficients,
     },
-    "Validation": {"overview": _prior_tables.scores, "stability": _prior_tables.stability},
+    "validation": {"overview": _prior_tables.scores, "stability": _prior_tables.stability},
 }
 TABLE_KINDS = {name: tuple(builders) for name, builders in _BUILDERS.items()}
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from gprior._display.numbers import bounded, fixed, significant
 from gprior._display.text import counted, joined
-from gprior.reporting._selection import prior_name, with_role
+from gprior.reporting._selection import has_chains, prior_name, with_role
 from gprior.search.sampled import RHAT_LIMIT
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ def largest_error(fit: "Fit") -> str:
 
 
 def why_not_converged(fit: "Fit") -> str:
+    if not has_chains(fit):
+        return stopped_short("for this prior")
     posterior: Any = fit._posterior
     diagnostics, reasons = fit.diagnostics(), []
     if diagnostics.stopped:
@@ -88,8 +90,8 @@ def restrictions(fit: "Fit") -> list[str]:
 
 
 def search(fit: "Fit") -> str:
-    if fit.is_exact:
-        return f"exact, over all {counted(round(fit.n_models), 'model')}"
+    if fit.n_models is not None:
+        return f"exact, over all {counted(fit.n_models, 'model')}"
     return f"{SAMPLER_NAMES[fit.method]}; largest standard error of a PIP {largest_error(fit)}"
 
 
