@@ -74,8 +74,7 @@ class Layout:
         if weights is not None and (bad := (weights < 0) | np.isinf(weights)).any():
             row = int(np.argmax(bad))
             raise InputError(
-                f"Weights cannot be negative or infinite, but {self.weights!r} is {weights[row]:g} "
-                f"in row {index[row]}."
+                f"Weights cannot be negative or infinite, but {self.weights!r} is {weights[row]:g} in row {index[row]}."
             )
         return Block(
             index,
@@ -121,6 +120,4 @@ def require_finite(values: np.ndarray, names: list[str], index: pd.Index) -> Non
         row, column = np.argwhere(~finite)[0]
         value = values[row, column]
         what = "undefined (not a number)" if np.isnan(value) else f"infinite ({value})"
-        raise InputError(
-            f"{names[column]!r} is {what} in row {index[row]}; non-finite values cannot be used."
-        )
+        raise InputError(f"{names[column]!r} is {what} in row {index[row]}; non-finite values cannot be used.")

@@ -76,12 +76,8 @@ def _side_columns(source: Source, weights: Any, absorb: Any) -> tuple[Any, list[
     names = []
     for place, effect in enumerate(effects):
         label = getattr(effect, "name", None)
-        names.append(
-            name_of(effect, label if isinstance(label, str) and label else f"absorb{place}", " to absorb")
-        )
-    return None if weights is None else name_of(weights, "weights", " for weights"), list(
-        dict.fromkeys(names)
-    )
+        names.append(name_of(effect, label if isinstance(label, str) and label else f"absorb{place}", " to absorb"))
+    return None if weights is None else name_of(weights, "weights", " for weights"), list(dict.fromkeys(names))
 
 
 def _build(

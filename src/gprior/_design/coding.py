@@ -60,8 +60,7 @@ class Coding:
     def _add_computed(self, term: Product, present: set[frozenset[Node]]) -> None:
         nodes = frozenset(variable.node for variable in term)
         drops_base = [
-            len(self._numbering.get(variable.node, ())) > 1
-            and (len(term) == 1 or nodes - {variable.node} in present)
+            len(self._numbering.get(variable.node, ())) > 1 and (len(term) == 1 or nodes - {variable.node} in present)
             for variable in term
         ]
         parts = [self._names(variable, drop) for variable, drop in zip(term, drops_base, strict=True)]

@@ -1,6 +1,6 @@
 """A fitted design: the reduced data, and the means to rebuild its columns on any rows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ from gprior._design.evaluation import learn
 from gprior._design.expressions import columns_in
 from gprior._design.limits import MOST_SAVED_CELLS
 from gprior._design.plan import Plan, as_names, find_term
-from gprior._design.projection import Projection
+from gprior._design.projection import Place, Projection
 from gprior._design.reduction import Reduced, Term, reduce, require_rows
 from gprior._design.source import Source, is_positional
 from gprior._design.training import Training, refuse_gaps
@@ -33,6 +33,7 @@ class Rows:
     leverage: np.ndarray  # x0' (X0' W X0)^+ x0
     weights: np.ndarray | None  # None when the fit was weighted and these rows came without weights
     y: np.ndarray | None
+    place: Place | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,12 +62,26 @@ class Design(Reduced):
     def formula(self) -> str | None:
         return self._plan.formula
 
+    @property
+    def absorbed(self) -> list[str]:
+        return list(self._plan.layout.effects)
+
+    @property
+    def total_weight(self) -> float:
+        return self._projection.total_weight
+
+    def flat_root(self) -> np.ndarray:
+        """R with R R' = `flat_covariance`."""
+        return self._projection.uncentred(self._projection.root)
+
+    def flat_noise(self, random: np.random.Generator, count: int) -> Callable[[Place], np.ndarray]:
+        """Draws of the error that `Rows.leverage` measures, shared among all the rows they are applied to."""
+        return self._projection.noise(random, count)
+
     def term(self, name: str) -> Term:
         return self._terms[find_term(str(name), self._terms)]
 
-    def rows(
-        self, data: Any = None, *, response: bool = False, weights: Any = None, y: Any = None
-    ) -> Iterator[Rows]:
+    def rows(self, data: Any = None, *, response: bool = False, weights: Any = None, y: Any = None) -> Iterator[Rows]:
         """New data in blocks of bounded size; by default the rows that the fit used.
 
         `y` gives the response beside the new data, as a fit from arrays needs.
@@ -98,9 +113,7 @@ class Design(Reduced):
             return column[np.concatenate([block.positions for block in training.blocks()])]
         known = self._plan.layout.names
         if name not in known:
-            raise InputError(
-                f"A saved fit holds only the columns it used, not {name!r}.{did_you_mean(name, known)}"
-            )
+            raise InputError(f"A saved fit holds only the columns it used, not {name!r}.{did_you_mean(name, known)}")
         parts = (b.effects[name] if name in b.effects else b.column(name) for b in training.blocks())
         return np.concatenate([part.text() if isinstance(part, Labels) else part for part in parts])
 
@@ -144,13 +157,14 @@ class Design(Reduced):
     def _rows(self, blocks: Iterable[Block], response: bool) -> Iterator[Rows]:
         wanted = [self._places[name] for name in self.columns]
         for block, matrix in self._coding.matrices(blocks, response):
-            residual, offset, leverage = self._projection.apply(block, matrix)
+            residual, offset, leverage, place = self._projection.apply(block, matrix)
             weights = block.weights
             if weights is None and self._plan.layout.weights is None:
                 weights = np.ones(len(block))
             z = residual.T[wanted].T
             z /= self.scale[1:]
-            yield Rows(block.index, z, offset, leverage, weights, matrix[:, 0].copy() if response else None)
+            y = matrix[:, 0].copy() if response else None
+            yield Rows(block.index, z, offset, leverage, weights, y, place)
 
     def _read(self, data: Any, response: bool, weights: Any, y: Any) -> Iterator[Block]:
         source = self._source(data)
@@ -178,9 +192,7 @@ class Design(Reduced):
             return Source(data.to_frame().T)  # one row, as `frame.loc[label]` gives it
         if names is None or not is_positional(data):
             return Source(data)
-        one_row = (
-            len(names) > 1 and isinstance(data, list | tuple | np.ndarray) and all(map(np.isscalar, data))
-        )
+        one_row = len(names) > 1 and isinstance(data, list | tuple | np.ndarray) and all(map(np.isscalar, data))
         return Source.of_arrays([data] if one_row else data, names)
 
     def _layout(self, source: Source, response: bool, weights: Any) -> Layout:

@@ -36,9 +36,7 @@ class Levels:
 
     def codes(self, block: Block) -> np.ndarray:
         """Shape (effects, rows)."""
-        return np.array(
-            [block.effects[n].recode(known, n, block.index) for n, known in self._numbering.items()]
-        )
+        return np.array([block.effects[n].recode(known, n, block.index) for n, known in self._numbering.items()])
 
     def dummies(self, codes: np.ndarray) -> Any:
         starts = np.arange(0, codes.size + 1, len(codes))
@@ -120,12 +118,17 @@ class Effects:
             result[rows] -= 2 * through[place[rows] - start, others[:, rows]].sum(axis=0)
         return result
 
+    def noise(self, random: np.random.Generator, count: int) -> np.ndarray:
+        """By level and draw: normal errors whose covariance is (D'WD)^-."""
+        main, others = np.split(random.standard_normal((self.levels.count, count)), [len(self.totals)])
+        free = np.diag(self.inverse) > 0
+        others[free], others[~free] = np.linalg.cholesky(self.inverse[np.ix_(free, free)]) @ others[free], 0.0
+        return np.vstack([main / np.sqrt(self.totals)[:, None] - self.shares @ others, others])
+
     @cached_property
     def _share_leverage(self) -> np.ndarray:
         parts = self._through_inverse(np.arange(len(self.totals)))
-        return np.concatenate(
-            [self.shares[at : at + len(part)].multiply(part).sum(axis=1) for at, part in parts]
-        )
+        return np.concatenate([self.shares[at : at + len(part)].multiply(part).sum(axis=1) for at, part in parts])
 
     def _through_inverse(self, levels: np.ndarray) -> Iterable[tuple[int, np.ndarray]]:
         step = block_rows(len(self.inverse))
@@ -145,9 +148,7 @@ class Effects:
     @classmethod
     def from_state(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Effects":
         totals, inverse = arrays["totals"], arrays["inverse"]
-        shares = sparse.csr_array(
-            (arrays["data"], arrays["indices"], arrays["indptr"]), (len(totals), len(inverse))
-        )
+        shares = sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), (len(totals), len(inverse)))
         shares.check_format(full_check=True)  # SciPy trusts the indices from here on
         return cls(Levels(dict(header["levels"])), header["rank"], totals, shares, inverse, arrays["null"])
 

@@ -43,9 +43,7 @@ def evaluate(variable: Variable, block: Block, learned: Learned) -> Any:
         if node[0] == "learned":
             values = BASES[node[1]].apply(_numbers(Variable(name, node[2]), block, learned), learned[node])
         else:
-            values = _apply(
-                node[1], [evaluate(Variable(name, part), block, learned) for part in node[2:]], name
-            )
+            values = _apply(node[1], [evaluate(Variable(name, part), block, learned) for part in node[2:]], name)
     # Checked at every step, since a comparison would turn NaN into a valid 0.
     if values.ndim == 1:
         require_finite(values[:, None], [name], block.index)
@@ -79,9 +77,7 @@ def _numbers(variable: Variable, block: Block, learned: Learned) -> np.ndarray:
 
 def _labels(variable: Variable, block: Block, learned: Learned) -> Labels:
     values = evaluate(variable, block, learned)
-    return (
-        values if isinstance(values, Labels) else to_labels(_numbers(variable, block, learned), variable.name)
-    )
+    return values if isinstance(values, Labels) else to_labels(_numbers(variable, block, learned), variable.name)
 
 
 def _learn_transform(variable: Variable, learned: Learned, training: Training) -> State:
@@ -114,6 +110,4 @@ def _check_compared_level(variable: Variable, learned: Learned) -> None:
     levels = [level for operand in operands for level in learned.get(operand, {}).get("levels", ())]
     for operand in operands:
         if levels and operand[0] == "value" and isinstance(operand[1], str) and operand[1] not in levels:
-            raise InputError(
-                f"In {variable.name!r}, {operand[1]!r} is not among the levels {listed(levels)}."
-            )
+            raise InputError(f"In {variable.name!r}, {operand[1]!r} is not among the levels {listed(levels)}.")

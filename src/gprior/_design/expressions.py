@@ -76,9 +76,7 @@ def parse_expression(text: str, require: Callable[[str], str]) -> Variable:
         tree = ast.parse(re.sub(rf"{QUOTED}|\^|(?<![\w.])[^\W\d][\w.]*", hide, text), mode="eval")
         node = _Translator(text, hidden, require).node(tree.body)
     except (SyntaxError, RecursionError, MemoryError, OverflowError):
-        raise InputError(
-            f"Cannot read {text!r} in the formula. Put odd column names in `backticks`."
-        ) from None
+        raise InputError(f"Cannot read {text!r} in the formula. Put odd column names in `backticks`.") from None
     if not columns_in(node):
         raise InputError(f"{text!r} uses no column. Put a column name that is a number in `backticks`.")
     return Variable(text, node)

@@ -38,9 +38,7 @@ def parse_formula(formula: str, source: Source, reserved: Iterable[str]) -> Pars
     if tokens.count("~") != 1 or "~" in (tokens[0], tokens[-1]):
         raise InputError(f"A formula has the form 'response ~ terms', such as 'y ~ .'; got {formula!r}.")
     if tokens[1] != "~" or tokens[0] == ".":
-        raise InputError(
-            "A formula has one response. Put arithmetic inside I(), and an odd name in `backticks`."
-        )
+        raise InputError("A formula has one response. Put arithmetic inside I(), and an odd name in `backticks`.")
     response = _variable(tokens[0], source)
     taken = {*reserved, *columns_in(response.node)}
     expander = _Expander(source, [name for name in source.columns if name not in taken])
@@ -66,9 +64,7 @@ def _tokens(formula: str) -> Iterator[str]:
                 last = matches[place]
                 depth += {"(": 1, ")": -1}.get(last.group(), 0)
                 place += 1
-        elif (
-            not is_word and first.group() not in _OPERATORS and not re.fullmatch("`.*`", first.group(), re.S)
-        ):
+        elif not is_word and first.group() not in _OPERATORS and not re.fullmatch("`.*`", first.group(), re.S):
             raise InputError(f"Unexpected {first.group()!r} in the formula. Put odd names in `backticks`.")
         yield formula[first.start() : last.end()]
 
@@ -175,9 +171,7 @@ def _cross(left: Iterable[Product], right: Iterable[Product]) -> _Terms:
     for first, second in product(left, right):
         variables = {variable.node: variable for variable in first + second}
         if len(variables) > MOST_FACTORS_IN_A_TERM:
-            raise InputError(
-                f"The formula has an interaction of more than {MOST_FACTORS_IN_A_TERM} variables."
-            )
+            raise InputError(f"The formula has an interaction of more than {MOST_FACTORS_IN_A_TERM} variables.")
         terms.setdefault(frozenset(variables), tuple(variables.values()))
         check_width(len(terms), "The formula")
     return terms

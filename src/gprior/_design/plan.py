@@ -90,9 +90,7 @@ def arrange(products: list[Product], groups: Any, keep: Any) -> list[Unit]:
     for typed in as_names(keep, "keep"):
         name = find_term(typed, members.keys() | group_of.keys(), " in keep")
         if name not in members:
-            raise InputError(
-                f"keep names {name!r}, which is in the group {group_of[name]!r}. Keep the group."
-            )
+            raise InputError(f"keep names {name!r}, which is in the group {group_of[name]!r}. Keep the group.")
         kept.add(name)
     return [Unit(name, own, tuple(parents.get(name, ())), name in kept) for name, own in members.items()]
 
@@ -117,9 +115,7 @@ def _group_of(groups: Any, places: Mapping[str, int]) -> dict[str, str]:
     if groups is None:
         return {}
     if not isinstance(groups, Mapping):
-        raise InputError(
-            "groups must map each group's name to its terms, as in {'region': ['north', 'south']}."
-        )
+        raise InputError("groups must map each group's name to its terms, as in {'region': ['north', 'south']}.")
     group_of: dict[str, str] = {}
     for key, terms in groups.items():
         group = str(key)
@@ -149,8 +145,6 @@ def _margins(products: Sequence[Product]) -> dict[int, list[int]]:
             margins[place] = [other for other, divisor in enumerate(monomials) if divisor < monomial]
             continue
         *lower, _ = product(*(range(exponent + 1) for exponent in monomial.values()))
-        divisors = (
-            frozenset(pair for pair in zip(monomial, powers, strict=True) if pair[1]) for powers in lower
-        )
+        divisors = (frozenset(pair for pair in zip(monomial, powers, strict=True) if pair[1]) for powers in lower)
         margins[place] = sorted(places[divisor] for divisor in divisors if divisor in places)
     return margins

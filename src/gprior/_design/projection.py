@@ -4,9 +4,9 @@ The rows are reduced in blocks to a matrix with the same cross-products, and the
 of that. A column of ones goes with them, which centres a second time.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 _SAMPLE_ROWS = 500
 
 
+class Place(NamedTuple):
+    """Where some rows lie in X0."""
+
+    whitened: np.ndarray  # on an orthonormal basis of the ones and the flat columns
+    codes: np.ndarray | None  # their absorbed levels
+
+
 @dataclass(frozen=True)
 class Projection:
     """All that new rows need. Arrays run over the coding's columns."""
@@ -34,11 +41,11 @@ class Projection:
     slopes: np.ndarray  # (1 + flat, columns): on the ones, then on the flat columns
     root: np.ndarray  # root @ root.T inverts the cross-products of those
 
-    def apply(self, block: Block, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The columns' residuals (but y's), X0's prediction of y, and the leverage."""
+    def apply(self, block: Block, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, Place]:
+        """The columns' residuals (but y's), X0's prediction of y, the leverage, and the rows' place in X0."""
         residual = matrix - self.means
         residual[:, 0] = 0.0
-        leverage = np.zeros(len(block))
+        leverage, codes = np.zeros(len(block)), None
         if self.effects is not None:
             codes = self.effects.levels.codes(block)
             residual -= self.effect_values[codes].sum(axis=0)
@@ -46,16 +53,26 @@ class Projection:
         flat = np.column_stack([np.ones(len(block)), residual[:, self.flat]])
         with one_blas_thread(matrix.size):
             residual -= (self.slopes.T @ flat.T).T
-            leverage += np.square(flat @ self.root).sum(axis=1)
-        return residual, self.means[0] - residual[:, 0], leverage
+            whitened = flat @ self.root
+        leverage += np.square(whitened).sum(axis=1)
+        return residual, self.means[0] - residual[:, 0], leverage, Place(whitened, codes)
+
+    def noise(self, random: np.random.Generator, count: int) -> Callable[[Place], np.ndarray]:
+        """Draws of the error in X0's coefficients, over sigma, as a function that applies them to rows."""
+        flat = random.standard_normal((len(self.root), count))
+        if self.effects is None:
+            return lambda place: place.whitened @ flat
+        flat[0], by_level = 0.0, self.effects.noise(random, count)  # the effects hold the mean's error
+        return lambda place: place.whitened @ flat + by_level[place.codes].sum(axis=0)
+
+    def uncentred(self, values: np.ndarray) -> np.ndarray:
+        """Coefficients of the ones and the flat columns, moved to the data's own origin."""
+        return np.vstack([values[0] - self.means[self.flat] @ values[1:], values[1:]])
 
     def flat_posterior(self, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """The slopes of `columns` on X0 and their covariance over sigma^2, about the data's own origin."""
-        uncentre = np.eye(len(self.root))
-        uncentre[0, 1:] = -self.means[self.flat]
-        slopes = uncentre @ self.slopes[:, columns]
+        slopes, root = self.uncentred(self.slopes[:, columns]), self.uncentred(self.root)
         slopes[0] += self.means[columns]
-        root = uncentre @ self.root
         return slopes, root @ root.T
 
 
@@ -99,9 +116,7 @@ class Projected:
         constant = np.zeros(len(self.norms), dtype=bool)
         suspect = self.norms <= np.maximum(np.sqrt(NEARLY_COLLINEAR) * self.centred_norms, 4 * self.storage)
         for column in np.flatnonzero(suspect).tolist():
-            constant[column] = self._is_rounding(
-                column, self.norms[column], self.projection.slopes[1:, column]
-            )
+            constant[column] = self._is_rounding(column, self.norms[column], self.projection.slopes[1:, column])
         return constant
 
     def rounding(self, columns: np.ndarray, multipliers: np.ndarray) -> Rounding:
@@ -130,9 +145,7 @@ class Projected:
         self._means = sums / self._total
         self._sample = samples[0] if len(samples) == 1 else np.vstack(samples)
 
-    def _stack(
-        self, effects: "Effects | None", values: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _stack(self, effects: "Effects | None", values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The ones and the columns in few rows, and the columns' norms about their means."""
         width = len(self._means)
         pending: list[np.ndarray] = []

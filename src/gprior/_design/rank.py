@@ -48,9 +48,7 @@ class RankJudge:
         found = (self._confirm(np.array(pair)) for pair in sorted(pairs))
         return [dependence for dependence in found if dependence is not None]
 
-    def _judge(
-        self, columns: list[int], span: Span, slopes: np.ndarray, residual: np.ndarray
-    ) -> Dependence | None:
+    def _judge(self, columns: list[int], span: Span, slopes: np.ndarray, residual: np.ndarray) -> Dependence | None:
         squared = float(residual @ residual)
         if squared >= NEARLY_COLLINEAR * np.max(slopes**2, initial=1.0):
             return None
@@ -60,9 +58,7 @@ class RankJudge:
         exact = ARITHMETIC**2 * (1 + slopes @ slopes)
         matters = np.append(costs > max(_MARGIN * squared, exact), True)
         dependence = self._confirm(members[matters])
-        if (
-            dependence is None and not matters.all()
-        ):  # members that are nearly alike can stand in for each other
+        if dependence is None and not matters.all():  # members that are nearly alike can stand in for each other
             return self._confirm(members, printed=False)
         return dependence
 

@@ -87,9 +87,7 @@ class _Reducer:
         self._constant = self.data.is_constant().tolist()
         if self._constant[0]:
             cause = "" if self._never_varies(0) else " once the kept terms and absorbed effects are taken out"
-            raise InputError(
-                f"The response {coding.names[0]!r} is constant{cause}: there is nothing to explain."
-            )
+            raise InputError(f"The response {coding.names[0]!r} is constant{cause}: there is nothing to explain.")
 
     def reduced(self) -> Reduced:
         data, names = self.data, self._names
@@ -188,9 +186,7 @@ class _Reducer:
             names = listed((self._names[chosen[member]] for member in dependence), 30)
             self._notes.append(f"Collinear columns, so no model holds all of them: {names}.")
         if len(dependencies) > _MOST_COLLINEAR_NOTES:
-            self._notes.append(
-                f"{len(dependencies) - _MOST_COLLINEAR_NOTES:,} more sets of columns are collinear."
-            )
+            self._notes.append(f"{len(dependencies) - _MOST_COLLINEAR_NOTES:,} more sets of columns are collinear.")
         return tuple(dependencies), perfect_fit
 
     def _unit_columns(self, columns: list[int]) -> np.ndarray:

@@ -36,9 +36,7 @@ def pack(
     header: Header = {part: values for part, (values, _) in parts.items()}
     header["plan"] = vars(plan) | {"layout": vars(plan.layout)}
     header["learned"] = list(coding.learned.items())
-    return header, {
-        f"{part}.{name}": array for part, (_, own) in parts.items() for name, array in own.items()
-    }
+    return header, {f"{part}.{name}": array for part, (_, own) in parts.items() for name, array in own.items()}
 
 
 def unpack(header: Header, arrays: Mapping[str, np.ndarray]) -> tuple[Reduced, Plan, Coding, Projection, Any]:

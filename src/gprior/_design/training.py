@@ -29,9 +29,7 @@ class Training:
     def subset(self, chosen: np.ndarray) -> "Training":
         """`chosen` is a mask over the rows."""
         read = partial(_select, self, chosen)
-        return Training(
-            list(read()) if isinstance(self.stored, list) else read, int(chosen.sum()), self.source
-        )
+        return Training(list(read()) if isinstance(self.stored, list) else read, int(chosen.sum()), self.source)
 
 
 def screen(source: Source, layout: Layout, missing: str) -> tuple[Training, list[str]]:
