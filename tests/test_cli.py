@@ -208,6 +208,7 @@ def test_checkpoint(run):
         (f"{FIT} --bas-models 3", "--method bas"),
         (f"{FIT} --prior hyperg", "Did you mean 'hyper-g'"),
         (f"{FIT} --tolerance -1", "tolerance"),
+        (f"{FIT} --keep a c", "Did not expect 'c'"),
         (f"{FIT} --keep z", "'z'"),
         (f"{FIT} --ignore y", "is the response"),
         (f"{FIT} --groups a,c", "NAME=TERMS"),
@@ -258,7 +259,7 @@ def test_outputs_are_checked_before_the_fit(run, monkeypatch, outputs, cause):
 def test_a_cluster_gives_the_same_digits(run, monkeypatch):
     from distributed import LocalCluster
 
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp://", "processes": False}
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://", "processes": False}
     with LocalCluster(n_workers=0, threads_per_worker=1, **settings) as cluster:
         with monkeypatch.context() as patch:
             patch.setattr("gprior.cli._cluster.PATIENCE", 1)

@@ -225,7 +225,7 @@ def test_an_enormous_expansion_is_refused(path, monkeypatch):
 def test_every_array_of_the_posterior_is_checked(name, path):
     keys = [key for key in np.load(SAVED / f"{name}_v1.npz") if key.startswith(("posterior.", "design.reduced."))]
     for key in keys:
-        for spoil in (lambda array: array.astype(np.float32), lambda array: array[None]):
+        for spoil in (lambda array: np.zeros_like(array, np.float32), lambda array: array[None]):
             rewritten(name, path, lambda _, arrays: arrays.update({key: spoil(arrays[key])}))  # noqa: B023
             with pytest.raises(gp.InputError, match="is damaged"):
                 gp.load(path)

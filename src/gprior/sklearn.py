@@ -57,6 +57,8 @@ class _Averaging(BaseEstimator):
         options = self._options() | {"names": names}
         if sample_weight is not None:
             options["weights"] = np.asarray(sample_weight, dtype=float)
+            if not options["weights"].any():
+                raise InputError("Every sample weight is zero.")
         try:
             fit = bma_xy(X, y, prior=DEFAULT_PRIOR if self.prior is None else self.prior, **options)
         except PerfectFitError:

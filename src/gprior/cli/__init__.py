@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Sequence
 
-from cyclopts import CycloptsError
+from cyclopts import CycloptsError, UnusedCliTokensError
 
 from gprior.cli._commands import app
 from gprior.cli._console import BAD_INPUT, INTERRUPTED, complain, prepare_streams
 from gprior.cli._outputs import command_line
-from gprior.errors import InputError
+from gprior.errors import InputError, listed
 
 __all__ = ["main"]
 
@@ -21,6 +21,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         command, given, _ = app.parse_args(tokens, print_error=False, exit_on_error=False)
         return command(*given.args, **given.kwargs) or 0
+    except UnusedCliTokensError as error:
+        extra = listed(error.unused_tokens or ())
+        complain(f"Did not expect {extra}. Put commas between the items of a list, and quotes around spaces.")
     except CycloptsError as error:
         error.verbose = False
         named = [token for token in tokens[:1] if token in app and not token.startswith("-")]

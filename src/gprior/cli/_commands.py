@@ -86,7 +86,7 @@ def fit(
     """
     from gprior.api import bma
 
-    outputs = Outputs.checked("Fit", shown, [file], report=report, save=save, checkpoint=checkpoint)
+    outputs = Outputs.checked("fit", shown, [file], report=report, save=save, checkpoint=checkpoint)
     given = {"prior": prior, "model_prior": model_prior, "checkpoint": checkpoint}
     with prepared(file, reading, model, method, effort, given) as (formula, data, options):
         return outputs.deliver(bma(formula, data, **options), sensitivity)
@@ -120,7 +120,7 @@ def compare(
     """
     from gprior.comparison import compare_priors
 
-    outputs = Outputs.checked("Comparison", shown, [file], report=report)
+    outputs = Outputs.checked("comparison", shown, [file], report=report)
     several = _names.split_all(model_prior)
     given = {"model_prior": several if len(several) > 1 else next(iter(several), None)}
     with prepared(file, reading, model, method, effort, given) as (formula, data, options):
@@ -162,7 +162,7 @@ def validate(
 
     if folds is not None and (splits, test_size) != (None, None):
         raise InputError("--folds takes the place of --splits and --test-size. Give one or the other.")
-    outputs = Outputs.checked("Validation", shown, [file])
+    outputs = Outputs.checked("validation", shown, [file])
     size = int(test_size) if test_size is not None and test_size >= 1 and test_size.is_integer() else test_size
     given = {"model_prior": model_prior, "splits": splits, "test_size": size, "folds": folds}
     with prepared(file, reading, model, method, effort, given) as (formula, data, options):
@@ -209,6 +209,7 @@ def predict(
 @app.command(sort_key=5)
 def report(
     fit: SavedFit,
+    /,
     output: Annotated[str | None, Parameter(alias="--report", group=OUTPUT, metavar="FILE")] = None,
     *,
     sensitivity: Sensitivity = True,
@@ -225,7 +226,7 @@ def report(
     Args:
         output: Write a self-contained HTML report.
     """
-    return Outputs.checked("Fit", shown, [fit], report=output).deliver(load_fit(fit), sensitivity)
+    return Outputs.checked("fit", shown, [fit], report=output).deliver(load_fit(fit), sensitivity)
 
 
 @app.command(sort_key=6)
@@ -247,7 +248,7 @@ def resume(
 
       gprior resume fit.npz --time-limit 3600 --save longer.npz
     """
-    outputs = Outputs.checked("Fit", shown, [fit], report=report, save=save)
+    outputs = Outputs.checked("fit", shown, [fit], report=report, save=save)
     further = load_fit(fit, effort).resume(
         tolerance=effort.tolerance, iterations=effort.iterations, time_limit=effort.time_limit, threads=effort.threads
     )

@@ -67,4 +67,4 @@ def of_validation(validation: Any) -> dict[str, Any]:
     }
 
 
-CONTENTS = {"Fit": of_fit, "Comparison": of_comparison, "Validation": of_validation}
+CONTENTS = {"fit": of_fit, "comparison": of_comparison, "validation": of_validation}

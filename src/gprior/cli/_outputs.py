@@ -73,7 +73,7 @@ def _kind_and_path(option: str, text: str, kinds: Collection[str], default: str 
 
 @dataclass(frozen=True)
 class Outputs:
-    family: str  # "Fit", "Comparison" or "Validation"
+    family: str  # "fit", "comparison" or "validation"
     as_json: bool
     tables: list[tuple[str, str]]
     plots: list[tuple[str, str]]
@@ -95,7 +95,7 @@ class Outputs:
         kinds = reporting.TABLE_KINDS[family]
         tables = [_kind_and_path("--table", text, kinds, kinds[0]) for text in shown.table or ()]
         plots = [
-            _kind_and_path("--plot", text, getattr(reporting, f"{family}Plots").kinds, None)
+            _kind_and_path("--plot", text, getattr(reporting, f"{family.title()}Plots").kinds, None)
             for text in shown.plot or ()
         ]
         wanted: list[Wanted] = [("--table", path, reporting.TABLE_SUFFIXES) for _, path in tables]
