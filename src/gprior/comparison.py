@@ -10,6 +10,7 @@ import pandas as pd
 
 from gprior._design import Design, from_formula
 from gprior._files import PathLike
+from gprior._inference import coefficients
 from gprior._inference.hyper import log_g_quantiles
 from gprior._specification import Specification
 from gprior.api import notes_on, sort_options
@@ -143,7 +144,9 @@ class Comparison:
     @property
     def mean(self) -> pd.DataFrame:
         """The coefficients' posterior means."""
-        return self._frame([fit._means() for fit in self.fits.values()])
+        design = self._columns[0].fit._design
+        means = coefficients.in_data_units(design, np.array([fit._posterior.mean for fit in self.fits.values()]))
+        return pd.DataFrame(means.T, coefficients.index(design), self.labels)
 
     @property
     def sd(self) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gprior._kernels.emit import LANES
 from gprior._kernels.jit import inline, kernel
-from gprior._kernels.lanes import Lanes, at, broadcast, exp, lanes_above, larger, log
+from gprior._kernels.lanes import Lanes, at, broadcast, exp, lanes_above, larger, log, smaller
 
 # A panel counts only if one of its ends comes this near, in logs, to the largest end.
 _NEGLIGIBLE = 45.0
@@ -36,8 +36,10 @@ def integrate(nodes: np.ndarray, k: int, nu: int, r: np.ndarray, ends: np.ndarra
             heights[panel] = larger(first, _log_term(nodes, panel, order - 1, k, nu, fit))
             peak = larger(heights[panel], peak)
         mass = complement = spread = broadcast(0.0)
+        bar, log_r = peak - _NEGLIGIBLE, log(fit)
         for panel in range(panels):
-            if lanes_above(heights[panel], peak - _NEGLIGIBLE):
+            # In a near-perfect fit, E[1 - s] matters down to the size of r and may come from a light panel.
+            if lanes_above(heights[panel] - smaller(nodes[1, panel, 0] + log_r, 0.0), bar):
                 for node in range(order):
                     term = exp(_log_term(nodes, panel, node, k, nu, fit) - peak)
                     mass += term

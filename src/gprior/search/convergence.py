@@ -6,7 +6,9 @@ import numpy as np
 
 _FOLDS = 4
 _POINTS = 128  # a chain, for autocorrelations
-_BATCHES_A_CONTROL = 16
+_BATCHES_A_CONTROL, _MOST_CONTROLS = 16, 256
+# Real controls are nearly uncorrelated, and gain at most a few times. More than that is not believed.
+_RIDGE, _MOST_GAIN = 0.05, 2.0
 
 
 def _halves(series: np.ndarray) -> np.ndarray:
@@ -78,12 +80,12 @@ def controlled(series: np.ndarray, controls: np.ndarray) -> Estimate:
     """
     plain = estimate(series)
     chains, length, count = series.shape
-    # A control that rarely moves has not shown its spread yet.
+    # A control whose mean is zero only thanks to events that the run has not seen would mislead.
     squares = controls**2
-    steady = squares.sum(axis=(0, 1)) > 8 * squares.max(axis=(0, 1), initial=0)
-    chosen = np.argsort(-plain.error * steady, kind="stable")[
-        : min(steady.sum(), chains * length // _BATCHES_A_CONTROL, 256)
-    ]
+    summed = squares.sum(axis=(0, 1))
+    steady = (summed > 8 * squares.max(axis=(0, 1), initial=0)) & (controls.sum(axis=(0, 1)) ** 2 < 16 * summed)
+    room = min(steady.sum(), chains * length // _BATCHES_A_CONTROL, _MOST_CONTROLS)
+    chosen = np.argsort(np.where(steady, -plain.error, 1), kind="stable")[:room]
     if not chosen.size or length < 16:
         return plain
     # The slopes need batches longer than the chain's memory, and enough of them.
@@ -97,12 +99,15 @@ def controlled(series: np.ndarray, controls: np.ndarray) -> Estimate:
     parts = [[np.einsum("ia,ib->ab", centred[0][rows], side[rows]) for side in centred] for rows in folds]
     for held, rows in enumerate(folds):
         gram, cross = (sum(part[side] for i, part in enumerate(parts) if i != held) for side in range(2))
-        slopes = np.einsum("ab,bc->ac", _inverse(gram + 1e-7 * len(x) * np.eye(chosen.size)), cross)
+        slopes = np.einsum("ab,bc->ac", _inverse(gram + _RIDGE * len(x) * np.eye(chosen.size)), cross)
         y[rows] -= np.einsum("ia,ab->ib", x[rows], slopes)
     adjusted = estimate(y.reshape(series.shape))
-    better = adjusted.error < 0.9 * plain.error
-    mean, error = np.where(better, adjusted[:2], plain[:2])
-    return plain._replace(mean=mean, error=error)
+    # Going only part of the way keeps the stated error true where the gain is capped.
+    before, after = plain.error**2, adjusted.error**2
+    left = np.sqrt(np.clip((before / _MOST_GAIN**2 - after) / np.maximum(before - after, 1e-300), 0, 1))
+    left = np.where(after < 0.9 * before, left, 1.0)
+    error = np.where(left < 1, np.sqrt(after + left**2 * np.maximum(before - after, 0)), plain.error)
+    return plain._replace(mean=left * plain.mean + (1 - left) * adjusted.mean, error=error)
 
 
 def _inverse(matrix: np.ndarray) -> np.ndarray:

@@ -184,7 +184,7 @@ def _pieces(priors: list[GPrior], setting: Setting, k: int, r: np.ndarray, small
     values[1:, 0] -= values[0, 0]
     rest = np.concatenate([values[0, 1:], *values[1:, :2]])
     tolerance = np.full(rest.shape[:2], 1e-7) + rounding
-    tolerance[:2] = np.minimum(2e-9, 1e-6 * rest[:2, :, -1]) + rounding * rest[0, :, -1]
+    tolerance[:2] = np.minimum(2e-9, 1e-6 * (rest[:2, :, -1] + r[:, -1])) + rounding * rest[0, :, -1]
     log_bf, quintics = _interpolate(values[0, 0], 7, 2e-9 + rounding), _interpolate(rest, 5, tolerance)
     if log_bf is None or quintics is None:
         return None
@@ -201,3 +201,9 @@ def _interpolate(values: np.ndarray, degree: int, tolerance: np.ndarray) -> np.n
         return None
     coefficients[..., :1] += end
     return coefficients
+
+
+def forget() -> None:
+    """Empty the caches of rules and tables."""
+    for cached in (_rule, _tabulate, _on_grid):
+        cached.cache_clear()

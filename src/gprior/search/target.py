@@ -16,7 +16,6 @@ from gprior.search import scoring
 from gprior.search.problem import Problem
 
 RANDOM_WORDS = 32
-SWAP_RATE = 0.3
 
 
 class State(NamedTuple):
@@ -97,6 +96,11 @@ class Target:
         """For mc3: proposals between two looks at the chain."""
         return min(self.data.first.size, 64)
 
+    @property
+    def swap_rate(self) -> float:
+        """The more candidates there are, the less likely one is to get in beside the term that it could replace."""
+        return float(np.clip(self.data.first.size / 2000, 0.02, 0.7))
+
     def grow(self, wishes: np.ndarray, words: np.ndarray) -> np.ndarray:
         """Allowed models made by adding each row's terms, as far as they can be, to `words`."""
         states = np.tile(words, (len(wishes), 1))
@@ -124,7 +128,7 @@ class Target:
             caution, scratch = aligned(2, padded(count))
             caution[:count] = gibbs.caution_for(data)
             plan = gibbs.Schedule(
-                step.iterations, step.greedy_after, SWAP_RATE, self.jumps.rate, menu, caution, scratch
+                step.iterations, step.greedy_after, self.swap_rate, self.jumps.rate, menu, caution, scratch
             )
             gibbs.run_gibbs(data, self.scores, self.rules, walker, plan, record, np.atleast_2d(words))
         else:

@@ -101,6 +101,6 @@ def warm_up(
     merit = np.sqrt(chances / np.maximum(tried, 1)) + 0.02
     merit[: len(_distinct(between))] += 0.1
     menu = np.repeat(np.arange(len(sets)), np.ceil(_MENU * merit / max(merit.sum(), 1e-9)).astype(int))
-    jumps = Jumps(sets, tuple(menu.tolist()), max(0.5, len(problem.space.deciding) / 4))
+    jumps = Jumps(sets, tuple(menu.tolist()), max(0.25, len(problem.space.deciding) / 4))
     states = np.array([outcome.state.words for outcome in trial])
     return Stepper(problem, stepper.reach, jumps, work=stepper.work), states, modes
