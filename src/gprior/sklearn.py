@@ -57,7 +57,7 @@ class _Averaging(BaseEstimator):
         options = self._options() | {"names": names}
         if sample_weight is not None:
             options["weights"] = np.asarray(sample_weight, dtype=float)
-            if not options["weights"].any():
+            if not np.any(options["weights"]):
                 raise InputError("Every sample weight is zero.")
         try:
             fit = bma_xy(X, y, prior=DEFAULT_PRIOR if self.prior is None else self.prior, **options)
@@ -137,10 +137,10 @@ class BMASelector(SelectorMixin, _Averaging):
         n_jobs: int | None = None,
     ) -> None:
         # scikit-learn reads the parameters from this signature, so they cannot be inherited.
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def _options(self) -> dict[str, Any]:
-        if not isinstance(self.threshold, Real) or not 0 <= self.threshold <= 1:
+        if not isinstance(self.threshold, Real) or not 0 <= float(self.threshold) <= 1:
             raise InputError(f"threshold must be a number from 0 to 1, not {self.threshold!r}.")
         return super()._options()
 

@@ -71,7 +71,7 @@ def _sampler(method: Method, effort: Effort) -> Any:
 
     if method.bas_models is not None and method.method != "bas":
         raise InputError("--bas-models needs --method bas.")
-    settings = {"chains": method.chains, "burn_in": method.burn_in, "models": method.bas_models}
+    settings: dict[str, Any] = {"chains": method.chains, "burn_in": method.burn_in, "models": method.bas_models}
     settings = _given(settings | {"iterations": effort.iterations, "time_limit": effort.time_limit})
     if settings and method.method == "exact":
         raise InputError(f"--{next(iter(settings)).replace('_', '-')} is for a sampler, not for --method exact.")
