@@ -32,7 +32,7 @@ def _character(c: str) -> str:
     if c in _GREEK:
         name = unicodedata.name(c).split()[-1].lower().replace("lamda", "lambda")
         return f"$\\{name.capitalize() if c.isupper() else name}$"
-    letter, *marks = unicodedata.normalize("NFD", c)
+    letter, *marks = list(unicodedata.normalize("NFD", c))
     if letter.isascii() and letter.isalpha() and all(mark in _ACCENTS for mark in marks):
         for mark in marks:
             letter = f"\\{_ACCENTS[mark]}{{{letter}}}"

@@ -67,7 +67,7 @@ def as_workbook(table: "Table") -> bytes:
         side = "left" if cells.is_text else "right"
         sheet.set_column(place, place, min(max(width, 8), 80) + 3)
         sheet.write_string(top - 1, place, cells.heading, look(bold=True, bottom=1, align=side))
-        values = table.frame.iloc[:, place - 1].tolist() if place else cells.texts
+        values: list[Any] = table.frame.iloc[:, place - 1].tolist() if place else cells.texts
         for row, (shown, value, nested) in enumerate(zip(cells.texts, values, grid.nested, strict=True), top):
             if shown and not cells.is_text and math.isfinite(value):
                 code = _number_format(table.columns[place - 1], shown)

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from gprior._display.numbers import bounded, significant
+from gprior._display.numbers import bounded, ratio, significant
 from gprior._display.text import counted, joined
 from gprior.reporting._selection import leading, with_role
 from gprior.reporting._sources import Bibliography
 
 if TYPE_CHECKING:
+    from gprior.comparison import Comparison
     from gprior.result import Fit
 
 _MOST_EFFECTS = 8
@@ -56,13 +57,25 @@ def evidence(fit: "Fit", sources: Bibliography) -> list[str]:
     return found
 
 
+def doubts(fit: "Fit", comparison: "Comparison") -> list[str]:
+    """The verdict covers only the supported priors, so it must be said if the fit's own is not among them."""
+    factors, supported = comparison.bayes_factors().to_numpy(), comparison.supported()
+    return [
+        f"The data speak against the prior on which these findings rest: its Bayes factor against the best of "
+        f"those compared is {ratio(factor, 1e6, 2)}."
+        for (label, other), factor in zip(comparison.fits.items(), factors, strict=True)
+        if other._specification == fit._specification and label not in supported and not pd.isna(factor)
+    ]
+
+
 def _with_values(pip: pd.Series, most: int) -> str:
     return joined([f"{name} ({bounded(value, 2)})" for name, value in pip.items()], most)
 
 
 def effects(fit: "Fit", intervals: pd.DataFrame) -> list[str]:
     """The direction and size of the leading terms that have one coefficient."""
-    moments, found = fit.coefficients(), []
+    moments = fit.coefficients()
+    found: list[str] = []
     for name in leading(fit.pip[fit.pip >= 0.5]):
         columns = fit._design.term(name).columns
         if len(columns) == 1 and len(found) < _MOST_EFFECTS:
@@ -72,6 +85,6 @@ def effects(fit: "Fit", intervals: pd.DataFrame) -> list[str]:
             sign = (
                 "positive" if positive > _SURE_SIGN else "negative" if positive < 1 - _SURE_SIGN else "of unclear sign"
             )
-            estimate = f"{mean} per unit (95% interval {lower} to {upper})".replace("-", "−")
-            found.append(f"{columns[0]}: {sign}, {estimate}.")
+            estimate = f"{mean} per unit on average (95% interval {lower} to {upper})".replace("-", "−")
+            found.append(f"{columns[0]}: {sign}{' if included' * bool(row['pip'] < _SURE_SIGN)}, {estimate}.")
     return found

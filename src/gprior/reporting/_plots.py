@@ -124,15 +124,16 @@ class FitPlots(_Plots):
         means, signs = fit.model_coefficients(count).fillna(0), {}
         for name in shown:
             own = means.reindex(columns=list(fit._design.term(name).columns)).to_numpy()
-            positive, negative = (own > 0).any(axis=1), (own < 0).any(axis=1)
-            signs[name] = np.select([positive & negative, positive, negative], [2, 1, -1], 0)
+            # The signs of a factor's columns depend on its base level, so none is shown.
+            signs[name] = np.sign(own[:, 0]) if own.shape[1] == 1 else 2 * own.any(axis=1)
         probabilities = fit.top_models(count)["prob"].to_numpy()
         return self._remark(by_term.model_map(pd.DataFrame(signs).T, probabilities, ax), shown)
 
     @_plot
     def size(self, ax: Axes | None = None) -> Axes:
         """The prior and posterior distributions of the number of terms."""
-        return by_term.size(_fit_tables.sizes(self._result), ax)
+        means = {"prior": self._result.prior_mean_size, "posterior": self._result.mean_size}
+        return by_term.size(_fit_tables.sizes(self._result), means, ax)
 
     @_plot
     def coefficients(
@@ -159,10 +160,11 @@ class FitPlots(_Plots):
 
     @_plot
     def density(self, column: str | None = None, ax: Axes | None = None) -> Axes:
-        """A coefficient's density given inclusion; by default that of the most probable term's first column."""
+        """A coefficient's density given inclusion; by default the most probable, a factor's levels aside."""
         fit = self._result
         if column is None:
-            column = fit._design.term(leading(self._pip if self._pip.any() else fit.pip)[0]).columns[0]
+            ranked = leading(self._pip[self._pip > 0] if self._pip.any() else fit.pip)
+            column = min((fit._design.term(name).columns for name in ranked), key=lambda own: len(own) > 1)[0]
         curve = fit.density(column)
         row = fit.coefficients(conditional=True).loc[column]
         return estimates.density(curve, column, row["pip"], row["mean"], ax)
@@ -180,12 +182,12 @@ class FitPlots(_Plots):
         return by_term.heat_map(half, f"Jointness ({'Yule’s Q' if measure == 'yule' else measure})", limits, ax)
 
     @_plot
-    def predictions(self, new: Any = None, ax: Axes | None = None, *, level: float = 0.95) -> Axes:
+    def predictions(self, new: Any = None, ax: Axes | None = None, *, level: float | None = 0.95) -> Axes:
         """Observed against predicted: on new data that hold the response, or else on the rows fitted."""
         fit = self._result
         observed = np.concatenate([rows.y for rows in fit._design.rows(new, response=True)])
-        few = len(observed) <= _MOST_INTERVALS
-        frame = fit.predict_interval(new, level=level) if few else fit.predict(new).to_frame("mean")
+        level = level if len(observed) <= _MOST_INTERVALS else None
+        frame = fit.predict(new).to_frame("mean") if level is None else fit.predict_interval(new, level=level)
         return estimates.predictions(frame.assign(observed=observed), fit.response, level, ax)
 
     @_plot
@@ -220,7 +222,7 @@ class ComparisonPlots(_Plots):
     def _pip(self, terms: Terms, top: int | None) -> tuple[pd.DataFrame, str]:
         design = _prior_tables.design_of(self._result)
         pip = by_prior_name(self._result.pip, axis=1)
-        scores = pip.loc[with_role(design, "candidate") or pip.index].mean(axis=1)
+        scores = _prior_tables.typical_pip(self._result).loc[with_role(design, "candidate") or pip.index]
         shown = chosen(design, scores, terms, room_for(len(scores)) if top is None else top)
         return pip.loc[shown], left_out(pip.loc[scores.index].max(axis=1), shown.intersection(scores.index))
 

@@ -23,6 +23,11 @@ def design_of(comparison: "Comparison") -> Design:
     return next(iter(comparison.fits.values()))._design
 
 
+def typical_pip(comparison: "Comparison") -> pd.Series:
+    """By which terms are ranked: the mean over the supported priors."""
+    return comparison.pip.loc[:, comparison.labels.isin(comparison.supported())].mean(axis=1)
+
+
 def overview(comparison: "Comparison") -> Table:
     frame = by_prior_name(comparison.overview())
     columns = {
@@ -50,7 +55,7 @@ def inclusion(
     percent: bool = False,
 ) -> Table:
     pip = by_prior_name(comparison.pip, axis=1)
-    shown = chosen(design_of(comparison), pip.mean(axis=1), terms, top, sort)
+    shown = chosen(design_of(comparison), typical_pip(comparison), terms, top, sort)
     headings, key = list(pip.columns), ""
     if len(" ".join(headings)) > _MOST_HEADING_CHARACTERS:
         key = "Priors: " + "; ".join(f"({place}) {name}" for place, name in enumerate(headings, 1)) + "."

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from gprior import __version__
-from gprior._display.document import Bullets, Facts
+from gprior._display.document import Alert, Bullets, Facts
 from gprior._display.report import Code, Part, Picture, page
 from gprior._files import PathLike, replacing
 from gprior.errors import InputError
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from gprior.result import Fit
 
 COMMON_PRIORS = (DEFAULT_PRIOR, "benchmark(0.01)", "zellner-siow", "uip", "ric")
-_TOLERANCE, _TIME_LIMIT = 0.01, 60
+_TOLERANCE, _TIME_LIMIT = 0.01, 15  # the limit is for the shared chains, and again for each prior that they fail
 _MOST_ENUMERATED = 2**26  # plain models; beyond this, sampling to the tolerance is quicker
 _CAPTIONS = {
     "fit": {
@@ -114,9 +114,9 @@ def _sensitivity(fit: "Fit", wanted: "bool | Comparison") -> tuple["Comparison |
         return None, f"Sensitivity to the prior could not be checked. {error}"
 
 
-def _pictures(result: Any, *kinds: str) -> list[Part]:
+def _pictures(result: Any, *kinds: str, **options: Any) -> list[Part]:
     captions = _CAPTIONS[family(result)]
-    return [Picture(result.plot.render(k, "svg"), captions[k]) for k in kinds if k in result.plot.kinds]
+    return [Picture(result.plot.render(k, "svg", **options), captions[k]) for k in kinds if k in result.plot.kinds]
 
 
 def _fit_sections(
@@ -128,8 +128,14 @@ def _fit_sections(
         findings.append(Bullets(effects, f"Association with {fit.response}, holding the other terms fixed"))
     sensitivity: list[Part] = [excuse]
     if comparison is not None:
-        alerts = _summaries.alerts(comparison)
-        findings += [Bullets(wording.verdict(comparison), "Does the prior matter?"), *alerts]
+        rough = (
+            "The check of other priors is provisional: its sampler stopped short, with standard errors of up to "
+            f"{comparison.pip_se.max(axis=None):.3f}. For a closer one, run compare_priors and pass the result as "
+            "sensitivity."
+        )
+        alerts = [] if comparison.converged else [Alert(rough)]
+        verdict = [*_findings.doubts(fit, comparison), *wording.verdict(comparison)]
+        findings += [Bullets(verdict, "Does the prior matter?"), *alerts]
         sensitivity = [
             "The same data under other priors. A conclusion that holds under every prior that the data support "
             "does not rest on the choice among them.",
@@ -161,7 +167,8 @@ def _diagnostics(fit: "Fit") -> list[Part]:
             "Chains": f"{run.chains}, of {run.iterations:,} iterations each",
         }
         parts = [Facts(facts), table(fit, "diagnostics", top=10), *_pictures(fit, "convergence", "agreement")]
-    fitted = _pictures(fit, "predictions", "residuals") or ["The rows were not saved, so residuals are not shown."]
+    fitted = [*_pictures(fit, "predictions", level=None), *_pictures(fit, "residuals")]
+    fitted = fitted or ["The rows were not saved with this fit, so residuals are not shown."]
     return [*parts, table(fit, "hyperparameters"), *fitted]
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gprior._design import Design
 from gprior._design.plan import as_names
+from gprior._display.numbers import bounded
 from gprior.errors import InputError, did_you_mean, listed
 from gprior.search.sampled import SampledPosterior
 from gprior.search.settings import require_count
@@ -65,7 +66,7 @@ def left_out(scores: pd.Series, shown: pd.Index, what: str = "inclusion probabil
     rest = scores.drop(shown)
     if rest.empty:
         return ""
-    return f"Not shown: {len(rest):,} of the {len(scores):,} terms, whose highest {what} is {rest.max():.3f}."
+    return f"Not shown: {len(rest):,} of the {len(scores):,} terms, whose highest {what} is {bounded(rest.max())}."
 
 
 def prior_name(label: Any) -> str:

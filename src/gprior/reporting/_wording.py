@@ -116,9 +116,8 @@ def verdict(comparison: "Comparison") -> list[str]:
         support = "Only one prior was given, so the verdict covers only that."
     else:
         support = (
-            f"The data favour the prior {prior_name(factors.idxmax())}. Within a factor of 10 of its evidence, "
-            f"and so counted as supported, {'is' if len(supported) == 1 else 'are'} "
-            f"{'all' if len(supported) == count else f'{len(supported)} of the'} {count} priors."
+            f"The data favour the prior {prior_name(factors.idxmax())}. They support {len(supported)} of the "
+            f"{count} priors, counting those whose evidence is within a factor of 10 of the highest."
         )
     design = next(iter(comparison.fits.values()))._design
     table = comparison.verdict().loc[with_role(design, "candidate")]

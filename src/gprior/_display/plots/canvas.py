@@ -18,7 +18,7 @@ SERIES = ((BLUE, "o", "-"), (ORANGE, "s", "--"), (GREEN, "^", "-."), ("black", "
 WIDTH = 6.5  # inches: a page's text block
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 _LONGEST_NAME = 34
-_MOST_INCHES = 40
+_PAGE_INCHES, _MOST_INCHES = 7.8, 40
 
 
 class _Offscreen(Figure):
@@ -45,9 +45,10 @@ def prepared(ax: Axes | None, height: float = 3.6, width: float = WIDTH) -> Axes
 
 def with_rows(ax: Axes | None, names: Sequence[Any], pitch: float = 0.19, margin: float = 1.1) -> Axes:
     """Axes with a row for each name, the first at the top and at y = 0."""
+    pitch = max(min(pitch, _PAGE_INCHES / len(names)), 0.6 * pitch)
     ax = prepared(ax, margin + max(pitch * len(names), 0.8))
     labels, look = plain(names)
-    ax.set_yticks(range(len(labels)), labels, fontsize=9 if len(labels) <= 45 else 8, **look)
+    ax.set_yticks(range(len(labels)), labels, fontsize=9 if pitch > 0.14 else 7, **look)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     return ax

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 
 from gprior._display.numbers import bounded
 from gprior._display.plots.canvas import BLUE, GREY, PALE, RED, SKY, legend, prepared, remark, set_label, with_rows
 
 _MOST_POINTS = 5000
+_SHADES = LinearSegmentedColormap.from_list("rows", ["#CFE6F5", SKY, BLUE])
 
 
 def intervals(frame: pd.DataFrame, label: str, level: float, ax: Axes | None) -> Axes:
@@ -44,18 +46,18 @@ def density(curve: pd.Series, name: str, pip: float, mean: float, ax: Axes | Non
 def _scatter(x: pd.Series, y: pd.Series, ax: Axes) -> None:
     """Past a few thousand rows, points would hide each other, so they are counted in cells."""
     if len(x) > _MOST_POINTS:
-        cells = ax.hexbin(x, y, gridsize=60, mincnt=1, bins="log", cmap="cividis_r", linewidths=0.1, rasterized=True)
-        ax.figure.colorbar(cells, ax=ax, label="Rows", pad=0.02)
+        cells = ax.hexbin(x, y, gridsize=60, mincnt=1, bins="log", cmap=_SHADES, linewidths=0.1, rasterized=True)
+        ax.figure.colorbar(cells, ax=ax, label="Rows", format="{x:,.0f}", pad=0.02)
     else:
         few = len(x) < 300
         ax.plot(x, y, "o", color=BLUE, ms=4 if few else 2.5, mew=0, alpha=0.85 if few else 0.4, rasterized=not few)
 
 
-def predictions(frame: pd.DataFrame, response: str, level: float, ax: Axes | None) -> Axes:
-    """`observed` against `mean`, with the intervals from `lower` to `upper` if the frame has them."""
+def predictions(frame: pd.DataFrame, response: str, level: float | None, ax: Axes | None) -> Axes:
+    """`observed` against `mean`, with the intervals from `lower` to `upper` if there is a `level`."""
     ax = prepared(ax, 4.4)
     entries: list = []
-    if "lower" in frame:
+    if level is not None:
         bars = ax.vlines(frame["mean"], frame["lower"], frame["upper"], color=SKY, linewidth=0.9, alpha=0.7)
         entries.append((bars, f"{100 * level:g}% predictive interval"))
     _scatter(frame["mean"], frame["observed"], ax)

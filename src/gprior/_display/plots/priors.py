@@ -22,10 +22,14 @@ def inclusion(pip: pd.DataFrame, supported: np.ndarray, ax: Axes | None) -> Axes
         colour, marker, _ = SERIES[place % len(SERIES)]
         if pip.shape[1] > len(SERIES):
             colour, marker = (BLUE, "o") if supported[place] else (GREY, "x")
-            name = "A supported prior" if supported[place] else "Another prior"
+            name = "A supported prior" if supported[place] else "An unsupported prior"
         entries[name] = ax.plot(pip.iloc[:, place], rows, marker, color=colour, mfc="none", ms=4, mew=0.9)[0]
     probability_axis(ax)
-    legend(ax, [*((marks, name) for name, marks in entries.items()), (band, "Range over supported priors")], 2)
+    legend(
+        ax,
+        [*((marks, name) for name, marks in entries.items()), (band, "Supported range")],
+        3 if len(entries) < 3 else 2,
+    )
     return ax
 
 
@@ -43,6 +47,7 @@ def bayes_factors(logs: pd.Series, errors: pd.Series, against: str, within: floa
     low, high = min(np.maximum(decades, best - _DECADES).min(), best - np.log10(within)) - 0.15, best + 0.15
     powers = np.arange(np.ceil(low), high).astype(int)
     ax.set_xticks(powers, [f"{10.0**p:g}" if abs(p) < 4 else f"$10^{{{p}}}$" for p in powers])
+    ax.set_xticks(np.add.outer(np.arange(np.floor(low), high), np.log10(range(2, 10))).ravel(), minor=True)
     ax.set(xlim=(low, high), xlabel=f"Bayes factor against {against}, on a log scale")
     ax.grid(color=PALE, linewidth=0.5)
     legend(ax, [(band, f"Within a factor of {within:g} of the best")])

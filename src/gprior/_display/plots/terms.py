@@ -61,26 +61,25 @@ def skyline(pip: pd.Series, ax: Axes | None) -> Axes:
 
 
 def model_map(signs: pd.DataFrame, probabilities: np.ndarray, ax: Axes | None) -> Axes:
-    """`signs`, term by model, holds -1 or 1, 0 for a term that is out, and 2 for one whose columns differ."""
+    """`signs`, term by model, holds -1 or 1, 0 for a term that is out, and 2 for one of several columns."""
     ax = with_rows(ax, list(signs.index))
     edges, rows = np.append(0, np.cumsum(probabilities)), np.arange(len(signs) + 1) - 0.5
     colours = {-1: ORANGE, 0: "white", 1: BLUE, 2: PALE}
     shades = ListedColormap(list(colours.values()))
     ax.pcolormesh(edges, rows, signs.to_numpy(), cmap=shades, vmin=-1.5, vmax=2.5, rasterized=True)
     ax.hlines(rows, 0, edges[-1], color="white", linewidth=1.2)
-    ax.vlines(edges[1:][probabilities > edges[-1] / 120], rows[0], rows[-1], color="white", linewidth=0.4)
+    ax.vlines(edges[1:], rows[0], rows[-1], color="white", lw=np.minimum(30 * probabilities / edges[-1], 0.6))
     ax.set(xlim=(0, edges[-1]), xlabel="Cumulative posterior probability of the models, best first")
     ax.ticklabel_format(axis="x", scilimits=(-4, 4), useMathText=True)
-    names = {1: "Positive", -1: "Negative"} | ({2: "Columns of both signs"} if (signs == 2).any(axis=None) else {})
+    names = {1: "Positive", -1: "Negative"} | ({2: "In, as several columns"} if (signs == 2).any(axis=None) else {})
     entries = [(Patch(color=colours[sign]), name) for sign, name in names.items()]
     legend(ax, [*entries, (Patch(facecolor="white", edgecolor=GREY, linewidth=0.5), "Left out")], 4)
     return ax
 
 
-def size(frame: pd.DataFrame, ax: Axes | None) -> Axes:
+def size(frame: pd.DataFrame, means: dict[str, float], ax: Axes | None) -> Axes:
     """The `prior` and `posterior` probability of each size."""
     ax = prepared(ax)
-    means = frame.mul(frame.index, axis=0).sum()
     # A prior can spread over thousands of sizes that the posterior leaves empty.
     last = max(25, 2 * frame.index[np.argmax(frame["posterior"].cumsum() > 0.999)])
     shown = frame.loc[:last]
@@ -98,7 +97,7 @@ def heat_map(frame: pd.DataFrame, label: str, limits: tuple[float, float], ax: A
     columns, look = plain(frame.columns)
     margin = 0.6 + 0.055 * max(map(len, columns))
     small = max(frame.shape) <= _MOST_ANNOTATED
-    ax = with_rows(ax, list(frame.index), 0.3 if small else 0.19, margin)
+    ax = with_rows(ax, list(frame.index), max(0.3 if small else 0.19, 2.2 / len(frame)), margin)
     low, high = limits
     ramp = LinearSegmentedColormap.from_list("", [ORANGE, "white", BLUE] if low < 0 else ["white", SKY, "#003A5C"])
     values = frame.to_numpy(float)
