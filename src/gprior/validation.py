@@ -21,6 +21,7 @@ from gprior.priors.base import require
 from gprior.result import Fit
 from gprior.search.method import Search
 from gprior.search.models import Models
+from gprior.search.posterior import DRAWS
 from gprior.search.running import ALONE, Progress
 from gprior.search.settings import require_count
 
@@ -201,12 +202,12 @@ class _Job:
             raise KeyboardInterrupt
         return _Outcome(
             list(comparison.fits),
-            np.array([_scores(fit, rows) for fit in fits]),
+            np.array([_scores(fit, rows, self.search.tolerance) for fit in fits]),
             np.array([fit.pip for fit in fits]),
             np.column_stack([comparison.mean_size, comparison.median_log_g, list(map(_models_visited, fits))]),
             test.size,
             sum(len(block.index) for block in rows),
-            comparison.converged,
+            all(fit.converged for fit in fits),
             [*design.notes, *_why_no_full_model(fits[0])],
         )
 
@@ -246,14 +247,17 @@ def _why_no_full_model(fit: Fit) -> list[str]:
     return [] if _ends(fit)[1].full_rank[0] else ["The full model has no score, as its columns are collinear."]
 
 
-def _scores(fit: Fit, rows: list[Rows]) -> list[float]:
+def _scores(fit: Fit, rows: list[Rows], tolerance: float) -> list[float]:
     def score(models: Models) -> float:
         return -np.concatenate([log_density(fit._design, models, block) for block in rows]).mean()
 
     if not rows:
         return [np.nan] * len(_RIVALS)
-    null, full = _ends(fit)
-    rivals = fit._posterior.sample, fit._posterior.best(1), null
+    posterior, (null, full) = fit._posterior, _ends(fit)
+    # Chains shared by many priors hold far more models than one of them needs for this tolerance.
+    enough = max(DRAWS, int(2 / tolerance**2))
+    average = posterior.sample if len(posterior.sample) <= enough else posterior.draws(enough).distinct
+    rivals = average, posterior.best(1), null
     return [*map(score, rivals), np.nan if _why_no_full_model(fit) else score(full)]
 
 

@@ -61,7 +61,7 @@ def posterior_penalty(kind: str, fit: Fit, *, r2: Sequence[float] = _R2, points:
     """A penalty's `prior` and `posterior` densities, for a fit. The posterior of g is smoothed over 6% of g."""
     posterior, problem = fit._posterior, fit._posterior.problem
     x = _points(kind, problem, r2, points)
-    sizes = np.ones(1)
+    sizes: np.ndarray = np.ones(1)
     if kind != "model_prior" and problem.prior.model_specific:
         # The prior on g counts columns, and the model prior terms.
         if problem.setting.p == len(problem.space):
