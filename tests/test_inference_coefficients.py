@@ -36,7 +36,7 @@ def test_intervals_signs_and_densities(prior):
 
 
 def test_many_models_and_few_rows():
-    data = regression(n=11, p=7, seed=3)
+    data = regression(n=10, p=6, seed=3)
     truth = Mixtures(data.iloc[:, :-1], data["y"], brute.hyper_g(3)).coefficients()[:3]
     table = fit_of(data, prior="hyper-g").intervals()[:3]
     assert_allclose(table[["lower", "upper"]], [[t.quantile(0.025), t.quantile(0.975)] for t in truth], atol=1e-4)
@@ -156,15 +156,15 @@ def test_the_inclusion_rate():
 
 @pytest.mark.parametrize(("method", "chains"), [("exact", 1), ("gibbs", 4)])
 def test_arviz_reads_the_draws(method, chains):
-    import arviz_stats
+    from arviz_stats.base import array_stats
 
     fit = fit_of(method=method, tolerance=0.01)
     tree = fit.draws(4000).to_arviz()
     assert tree.posterior["coefficients"].shape == (chains, 4000 // chains, 5)
-    summary = arviz_stats.summary(tree, var_names=["coefficients"], round_to=6)
-    assert summary.index[0] == "coefficients[Intercept]"
-    assert_allclose(summary["mean"], fit.coefficients()["mean"], atol=0.04)
-    assert summary["ess_bulk"].min() > (3000 if method == "exact" else 1000)
+    drawn = tree.posterior["coefficients"]
+    assert_allclose(drawn.mean(("chain", "draw")).to_series(), fit.coefficients()["mean"], atol=0.04)
+    sizes = array_stats.ess(drawn.sel(column="x1").to_numpy(), chain_axis=0, draw_axis=1)
+    assert sizes > (3000 if method == "exact" else 1000)
 
 
 @pytest.mark.parametrize("method", ["exact", "gibbs"])

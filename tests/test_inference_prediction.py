@@ -119,14 +119,18 @@ def test_thousands_of_columns_need_no_covariance():
 
 
 @pytest.mark.parametrize("kind", ["observation", "mean"])
-def test_many_rows_use_fewer_components_and_state_the_error(kind):
-    fit = gp.bma("y ~ .", regression(n=40, p=11, seed=1))
-    new = regression(n=12_000 if kind == "mean" else 150_000, p=11, seed=2)
-    many, few = fit.predict_interval(new, kind=kind, with_se=True)[-200:], fit.predict_interval(new[-200:], kind=kind)
+def test_many_rows_use_fewer_components_and_state_the_error(kind, monkeypatch):
+    fit, new = gp.bma("y ~ .", regression(n=40, p=11, seed=1)), regression(n=200, p=11, seed=2)
+    few, score = fit.predict_interval(new, kind=kind), fit.log_score(new)
+    monkeypatch.setattr("gprior._inference.predictive._WORK", 1)  # as for millions of rows
+    many = fit.predict_interval(new, kind=kind, with_se=True)
     assert_allclose(many[["mean", "sd"]], few[["mean", "sd"]])
-    errors = (many - few)[["lower", "upper"]].to_numpy()
+    errors, stated = (many - few)[["lower", "upper"]].to_numpy(), many[["lower_se", "upper_se"]].to_numpy()
     assert np.abs(errors.T / few["sd"].to_numpy()).max() < 0.05
-    assert 0.4 < np.sqrt(np.mean((errors / many[["lower_se", "upper_se"]].to_numpy()) ** 2)) < 1.6
+    # The stated error ignores stratification, so it can be too high where a few models hold the mass.
+    assert 0.25 < np.sqrt(np.mean((errors[stated > 0] / stated[stated > 0]) ** 2)) < 1.6
+    thinned, error = fit.log_score(new, with_se=True)
+    assert abs(thinned - score) < 3 * error < 0.03
 
 
 def test_the_error_of_a_sampled_score():

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gprior._design.linear import triangle
 from gprior.search.models import Models, Moments, blocks
 from gprior.search.posterior import Posterior
 from gprior.search.problem import MOST_GRAM_COLUMNS
@@ -107,7 +108,7 @@ class Average:
         """R with R'R the covariance over `models`, by QR, so that nothing is squared."""
         models, p = self.models, self.problem.setting.p
         mean, (shrinkage, spread, scale) = models.moments().mean, models.shrinkage()
-        root = np.zeros((0, p))
+        root: np.ndarray = np.zeros((0, p))
         for same, columns, slopes, roots in models.by_size():
             for part in blocks(same.size, (columns.shape[1] + 2) * p):
                 rows, fit = same[part, None, None], slopes[part, None]
@@ -116,5 +117,5 @@ class Average:
                 np.put_along_axis(stack, columns[part, None] - 1, np.concatenate(own, axis=1), axis=2)
                 stack[:, 0] -= mean
                 stack *= np.sqrt(models.weights[rows])
-                root = np.linalg.qr(np.vstack([root, stack.reshape(-1, p)]), mode="r")
+                root = triangle(np.vstack([root, stack.reshape(-1, p)]))
         return root

@@ -14,6 +14,7 @@ from gprior._inference.mixture import Mixture, student
 from gprior._inference.options import tails
 from gprior._inference.predictive import Predictive
 from gprior.errors import InputError
+from gprior.priors import EBLocal
 from gprior.search.models import Models, blocks, pack
 from gprior.search.posterior import Posterior
 
@@ -85,6 +86,8 @@ class Marginals:
                     for cell, pull in row[1].items() if self._predictive.average.noise else ():
                         pulls.append(np.bincount(marginal.model, pull * marginal.mixture.weights, count))
                         cells.append((place, cell))
+                elif isinstance(posterior.problem.prior, EBLocal) and pip.iloc[place]:
+                    out[place, 2::3] = 0.5, 0.0  # g is zero in every model that holds it
             if cells:
                 by_model = np.array(pulls) / np.maximum(posterior.sample.weights, 1e-300)
                 where = tuple(np.transpose(cells))
