@@ -68,7 +68,7 @@ def test_a_run_that_stopped_short_says_so_first_and_everywhere(unconverged):
 
 def test_a_wide_fit_shows_its_leading_terms():
     X = np.random.default_rng(0).normal(size=(40, 300))
-    wide = gp.bma_xy(X, 3 * X[:, 250] + X[:, 0] * X[:, 1], max_size=2, prior="uip")
+    wide = gp.bma_xy(X, 3 * X[:, 250] + X[:, 0] * X[:, 1], method="gibbs", tolerance=0.05, prior="ric")
     text = wide.summary().to_text(100)
     assert "Not shown: 270 of the 300 terms" in text and row(text, "x250")
     assert len(wide.table("inclusion").frame) == 300

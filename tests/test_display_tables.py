@@ -38,7 +38,8 @@ def compiled(latex, folder):
     (folder / "paper.tex").write_text(f"{preamble}\n{latex}\n\\end{{document}}", encoding="ascii")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
     environment = os.environ | {"TEXMFVAR": str(folder)}
-    run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=60)
+    for _ in range(2):  # a longtable learns its widths in the first run
+        run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=60)
     log = run.stdout.decode(errors="replace")
     assert run.returncode == 0, log
     return subprocess.check_output(["pdftotext", "-layout", "paper.pdf", "-"], cwd=folder).decode(), log

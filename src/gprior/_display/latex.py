@@ -91,7 +91,7 @@ def as_latex(grid: Grid, label: str | None) -> str:
             lines += [r"\medskip", rf"\begin{{tabular}}{{{kinds}}}", *head, *rows, r"\bottomrule"]
             lines.append(r"\end{tabular}\par")
         return "\n".join([*lines, *[r"\smallskip" + notes] * bool(grid.notes), r"\end{table}", ""])
-    lines = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup" + setting]
+    lines = [r"% Needs \usepackage{booktabs,longtable}, and two runs to align", r"\begingroup" + setting]
     for place, (kinds, head, rows) in enumerate(panels):
         lines += [r"\addtocounter{table}{-1}"] * bool(place) + [rf"\begin{{longtable}}{{{kinds}}}"]
         lines += [] if place else [caption + r" \\", *head, r"\endfirsthead"]
