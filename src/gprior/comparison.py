@@ -117,7 +117,7 @@ class Comparison:
         )
         self.n_obs, self.response = first.n_obs, first._design.response
         self.is_exact = all(fit.is_exact for fit in self.fits.values())
-        self.converged = all(column.fit.converged and column.together.accurate for column in columns)
+        self.converged = all(fit.converged for fit in self.fits.values())
         self.notes = list(notes)
         if without := dict.fromkeys(str(c.fit._specification.prior) for c in columns if not c.has_evidence):
             self.notes.append(

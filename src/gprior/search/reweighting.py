@@ -26,6 +26,8 @@ from gprior.search.settings import Gibbs, Sampler
 
 EVIDENCE_TOLERANCE = 3  # the relative error allowed in each prior's evidence, in units of the tolerance
 _PILOT, _MOST_PILOTS = 512, 6
+_ROUND = 2**16  # iterations a chain
+_ROUGH = 0.003  # the shared chains' own tolerance, which only sets how many draws are stored
 _BATCHES = 64
 
 
@@ -37,7 +39,7 @@ def reweight(base: Posterior, problems: Sequence[Problem]) -> list[tuple[Models,
     """For each of the blend's priors: the sample under it, and its log evidence less the blend's."""
     sample, blend = base.sample, base.problem.prior
     assert isinstance(blend, Blend)
-    sample.least_squares  # noqa: B018  (fitted once here, and shared by every prior)
+    sample.r  # noqa: B018  (fitted once here, and shared by every prior)
     parts = [sample.under(problem, sample.weights) for problem in problems]
     scores = list(base.workers.map(_scores, [(part,) for part in parts]))
     log_ratios = np.array(scores)[:, 0] - blend.mix(scores)[0]
@@ -121,49 +123,71 @@ class ReweightedPosterior(WeightedPosterior):
         raise InputError("This fit shares its chains with a comparison of priors. Fit it with bma to save it.")
 
 
+def _columns(base: SampledPosterior, problems: Sequence[Problem], tolerance: float) -> list[ReweightedPosterior]:
+    return [ReweightedPosterior(base, *found, tolerance) for found in reweight(base, problems)]
+
+
+def _run_on(
+    base: SampledPosterior, iterations: int, workers: Workers, blended: Problem | None = None
+) -> SampledPosterior:
+    """A new record, from where the chains are."""
+    run = base.fork(settings=replace(base.run.settings, iterations=iterations, burn_in=0))
+    history = History.empty(run.states, len(base.problem.space))
+    stepper = replace(run.stepper, problem=blended) if blended else run.stepper
+    with Progress(workers.progress) as progress:
+        return carry_on(replace(run, stepper=stepper, history=history), base.seed, workers, progress)
+
+
 def sample_together(
     problems: Sequence[Problem], settings: Sampler, tolerance: float, seed: int, workers: Workers
-) -> tuple[list[ReweightedPosterior], bool]:
-    """A posterior for each problem, and whether the Bayes factors between them reached their accuracy."""
-    priors = [problem.prior for problem in problems]
+) -> list[ReweightedPosterior]:
+    """A posterior for each problem, within the tolerance if that is cheaper than chains of its own."""
+    priors, pilot = [problem.prior for problem in problems], Gibbs(settings.chains, _PILOT, 64, settings.time_limit)
+    base = sample_models(problems[0].under(blend_of(priors, np.zeros(len(priors)))), pilot, _ROUGH, seed, workers)
+    found = _columns(base, problems, tolerance)
+    log_shares = np.zeros(len(priors))  # of the blend's posterior, not of its prior
+    for _ in range(_MOST_PILOTS):
+        log_ratios = np.array([column.log_ratio for column in found])
+        reached = np.array(base.problem.prior.log_shares) + log_ratios  # type: ignore[attr-defined]
+        settled = np.abs(reached - log_shares + np.logaddexp.reduce(log_shares)).max() < 1.5
+        # A posterior that overlaps little with the others gets a larger share.
+        log_shares = np.log(np.minimum([column.second_moment for column in found], len(priors)))
+        iterations = _PILOT
+        if settled:
+            error = np.quantile([column.pip_se.max() for column in found], 0.75)
+            needed = 2 * _PILOT * (error / tolerance) ** 2
+            iterations = int(needed) if 4 * _PILOT < needed < _ROUND else 4 * _PILOT
+        base = _run_on(base, iterations, workers, base.problem.under(blend_of(priors, log_shares - log_ratios)))
+        found = _columns(base, problems, tolerance)
+        if settled or base.stopped == "Ctrl-C":
+            break
+    return found
 
-    def columns(base: SampledPosterior) -> list[ReweightedPosterior]:
-        return [ReweightedPosterior(base, *found, tolerance) for found in reweight(base, problems)]
 
-    def run_on(base: SampledPosterior, iterations: int, **changes: Any) -> SampledPosterior:
-        run = base.fork(settings=replace(base.run.settings, iterations=iterations))
-        return carry_on(replace(run, **changes), seed, workers, progress)
+def evidence_series(found: list[ReweightedPosterior]) -> tuple[np.ndarray, np.ndarray]:
+    """Each prior's log evidence less the blend's, and batch means whose errors are its errors.
 
-    with Progress(workers.progress) as progress:
-        pilot = Gibbs(settings.chains, _PILOT, time_limit=settings.time_limit)
-        blended = problems[0].under(blend_of(priors, np.zeros(len(priors))))
-        base = sample_models(blended, pilot, tolerance / 2, seed, workers)
-        log_shares = np.zeros(len(priors))  # of the blend's posterior, not of its prior
-        for _ in range(_MOST_PILOTS):
-            found = columns(base)
-            log_ratios = np.array([column.log_ratio for column in found])
-            reached = np.array(base.problem.prior.log_shares) + log_ratios  # type: ignore[attr-defined]
-            settled = np.abs(reached - log_shares + np.logaddexp.reduce(log_shares)).max() < 1.5
-            # A posterior that overlaps little with the others gets a larger share.
-            log_shares = np.log(np.minimum([column.second_moment for column in found], len(priors)))
-            blended = blended.under(blend_of(priors, log_shares - log_ratios))
-            fresh = History.empty(base.run.states, len(blended.space))
-            base = run_on(
-                base, _PILOT * (4 if settled else 1), stepper=replace(base.run.stepper, problem=blended), history=fresh
-            )
-            if settled:
+    The chains run on until those are small, in rounds whose draws are then let go.
+    """
+    base, tolerance, problems = found[0].base, found[0].tolerance, [column.problem for column in found]
+    scale = np.array([column.log_ratio for column in found])
+    series, rounds = np.concatenate([column.ratio_series for column in found], axis=2), []
+    length = 0
+    with Progress(base.workers.progress) as progress:
+        while base.stopped != "Ctrl-C" and progress.elapsed < base.run.settings.time_limit:
+            mean = series.mean(axis=(0, 1))
+            needed = (convergence.estimate(series / mean).error.max() / (EVIDENCE_TOLERANCE * tolerance)) ** 2
+            if needed < 1:
                 break
-        while True:
-            found = columns(base)
-            errors = convergence.estimate(np.concatenate([column.ratio_series for column in found], axis=2))
-            needed = (errors.error.max() / (EVIDENCE_TOLERANCE * tolerance)) ** 2
-            accurate = bool(needed < 1 and errors.rhat[errors.spread > tolerance].max(initial=1.0) < RHAT_LIMIT)
-            # Once the stored draws are far apart, running longer stores no more of them.
-            if (
-                accurate
-                or base.stopped == "Ctrl-C"
-                or progress.elapsed > settings.time_limit
-                or base.run.history.thin > 2**10
-            ):
-                return found, accurate
-            base = run_on(base, int(base.run.history.done * np.clip(1.3 * needed - 1, 0.5, 100)))
+            progress.show("Sampling for the Bayes factors between priors", 1 / needed * bool(rounds))
+            length = length or int(min(base.run.history.done * max(needed, 2), _ROUND))
+            base = _run_on(base, length, replace(base.workers, progress=False))
+            if base.run.history.done == length:
+                parts = [
+                    c.ratio_series * np.exp(c.log_ratio - old)
+                    for c, old in zip(_columns(base, problems, 1), scale, strict=True)
+                ]
+                rounds.append(np.concatenate(parts, axis=2))
+                series = np.concatenate(rounds, axis=1)
+    mean = series.mean(axis=(0, 1))
+    return scale + np.log(mean), series / mean

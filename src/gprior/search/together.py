@@ -12,7 +12,7 @@ from gprior.search.method import Search
 from gprior.search.models import Models
 from gprior.search.posterior import Posterior
 from gprior.search.problem import Problem
-from gprior.search.reweighting import ReweightedPosterior, blend_of, reweight, sample_together
+from gprior.search.reweighting import ReweightedPosterior, blend_of, evidence_series, reweight, sample_together
 from gprior.search.riders import enumerate_together
 from gprior.search.settings import Gibbs
 
@@ -21,7 +21,6 @@ from gprior.search.settings import Gibbs
 class Together:
     posteriors: list[Posterior]
     shared: list[ReweightedPosterior]  # from one set of chains, if there was one; these give the Bayes factors
-    accurate: bool = True
 
     @cached_property
     def samples(self) -> list[Models]:
@@ -34,8 +33,15 @@ class Together:
         base = enumerate_models(lead.problem.under(blend), lead.workers, lead.seed)
         return [models for models, _ in reweight(base, problems)]
 
+    @cached_property
+    def _relative(self) -> tuple[np.ndarray, np.ndarray]:
+        return evidence_series(self.shared)
+
     def _log_mass(self, place: int) -> tuple[float, float]:
-        return (self.shared or self.posteriors)[place].log_mass
+        if not self.shared:
+            return self.posteriors[place].log_mass
+        (mass, error), (log_ratios, series) = self.shared[0].base.log_mass, self._relative
+        return mass + log_ratios[place], float(np.hypot(error, convergence.estimate(series[..., [place]]).error[0]))
 
     def log_evidence(self, place: int) -> tuple[float, float]:
         (mass, error), (prior, prior_error) = self._log_mass(place), self.posteriors[0].before_data.log_mass
@@ -46,9 +52,9 @@ class Together:
         if other is self and place == other_place:
             return 0.0, 0.0
         if other is self and self.shared:
-            top, bottom = self.shared[place], self.shared[other_place]
-            error = convergence.estimate(top.ratio_series - bottom.ratio_series).error[0]
-            return top.log_ratio - bottom.log_ratio, float(error)
+            log_ratios, series = self._relative
+            error = convergence.estimate(series[..., [place]] - series[..., [other_place]]).error[0]
+            return log_ratios[place] - log_ratios[other_place], float(error)
         # Under one model prior, its normalising constant cancels.
         measure = Together._log_mass if other is self else Together.log_evidence
         (top_mass, top_error), (bottom_mass, bottom_error) = measure(self, place), measure(other, other_place)
@@ -62,13 +68,13 @@ def search_together(problems: Sequence[Problem], search: Search) -> Together:
         return Together(enumerate_together(problems, search.workers, search.seed), [])
     if len(problems) == 1:
         return Together([search.run(problems[0])], [])
-    shared, accurate = sample_together(problems, sampler, search.tolerance, search.seed, search.workers)
+    shared = sample_together(problems, sampler, search.tolerance, search.seed, search.workers)
     if shared[0].base.stopped == "Ctrl-C":
-        return Together(list(shared), shared, accurate=False)
+        return Together(list(shared), shared)
     # A prior that the shared chains serve poorly gets chains of its own.
     as_asked = isinstance(sampler, Gibbs) and sampler.iterations is None
     posteriors: list[Posterior] = []
     for column in shared:
         interrupted = any(getattr(posterior, "stopped", "") == "Ctrl-C" for posterior in posteriors)
         posteriors.append(column if interrupted or (as_asked and column.converged) else search.run(column.problem))
-    return Together(posteriors, shared, accurate)
+    return Together(posteriors, shared)
