@@ -31,11 +31,11 @@ class Picks(NamedTuple):
 
 @inline
 def weigh(
-    scores: Scores, leaves: Pointer, count: int, k: int, prior: np.ndarray, extra: Lanes, unit: float, bar: float
+    scores: Scores, leaves: Pointer, count: int, k: int, prior: np.ndarray, terms: int, extra: Lanes, unit: float, bar: float
 ) -> bool:
     """Fill in the weights and moments of `count` leaves below a node of k columns. Says if any passes the bar.
 
-    `leaves` is wide for a block, and narrow for one leaf. `prior` starts at the node's number of terms, and
+    `leaves` is wide for a block, and narrow for one leaf. `prior` is by number of terms, and
     `unit` is 1 / (nu - 2). The loops are short so that the processor can overlap their iterations.
     """
     weights, means, seconds, variances = at(leaves, WEIGHT), at(leaves, MEAN), at(leaves, SECOND), at(leaves, VARIANCE)
@@ -44,7 +44,7 @@ def weigh(
     if scores.closed_form:
         slope, intercept = scores.slope[0], scores.intercept[0]
         for i in range(groups):
-            offset = by_count(leaves, prior, COUNT[i]) + by_count(leaves, scores.offset, k + COUNT[i])
+            offset = by_count(leaves, prior, terms + COUNT[i]) + by_count(leaves, scores.offset, k + COUNT[i])
             log_weights[i] = closed_log_bf(scores, r[i], offset + (log_prior[i] + extra), slope, intercept)
         shrinkage = 1.0 - scores.complement
         constant, multiple = unit * shrinkage * scores.complement, unit * shrinkage * shrinkage
@@ -62,7 +62,7 @@ def weigh(
         leaf = narrow_at(leaves, i)
         leaf[LOG_WEIGHT], leaf[MEAN], leaf[SECOND] = look_up(scores, at(leaf, PLACES))
     for i in range(groups):
-        log_weight = log_weights[i] + (by_count(leaves, prior, COUNT[i]) + (log_prior[i] + extra))
+        log_weight = log_weights[i] + (by_count(leaves, prior, terms + COUNT[i]) + (log_prior[i] + extra))
         log_weights[i] = log_weight
         passed |= lanes_above(log_weight, bar)
         weight, first, spread = exp(log_weight), 1.0 - means[i], seconds[i]

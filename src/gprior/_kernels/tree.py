@@ -247,7 +247,7 @@ def _walk(
     wide, blocked = wide_at(work.leaves, 0), not safe and _prepare_block(work, n_free)
     for leaf in range(LEAVES):
         scratch[leaves.LOG_PRIOR + leaf] = at(work.block_odds, 0)[leaf]
-    level, returning = 0, False
+    level, returning, stepping = 0, False, priors == 1 and not safe
     stack[0, 0] = n_free
     while level >= 0:
         t, k, terms = stack[level, 0], stack[level, 1], n_included + level
@@ -260,17 +260,25 @@ def _walk(
             # A child that can take nothing more needs only y and this term's columns.
             gap = low - 1 if terms + 1 == data.max_terms or room == 0 else 0
             child, child_sums = at(node, node_span), at(sums, sums_span)
+            unrolled = stepping and gap == 0 and DEPTH < low == size - 1 <= block.LAST_STEP
             if returning:
-                if not drawing:
+                if unrolled:
+                    block.step_up(child, child_sums, sums, joint, low)
+                elif not drawing:
                     _gain_all(child, child_sums, joint, low - gap, size - gap, gap, priors)
                     add_sums(child_sums, sums, size, gap, priors)
             elif room >= 0:
-                copy_node(node, child, size, gap, safe)
-                gained = _take_all(child, at(work.floor, gap), low - gap, size - gap, data.dilution, safe)
-                extra[level + 1] = extra[level] + gained + at(work.odds, 0)[t - 1]
-                if lanes_above(extra[level + 1], IMPOSSIBLE / 2):
+                extra[level + 1] = extra[level] + at(work.odds, 0)[t - 1]
+                if unrolled:
+                    block.step_down(node, child, child_sums, low)
+                    if data.dilution:
+                        extra[level + 1] += data.dilution * log(node[row(low) + low])
+                else:
+                    copy_node(node, child, size, gap, safe)
+                    extra[level + 1] += _take_all(child, at(work.floor, gap), low - gap, size - gap, data.dilution, safe)
                     for i in range(sums_row(low - gap, priors)):
                         child_sums[i] = 0.0
+                if lanes_above(extra[level + 1], IMPOSSIBLE / 2):
                     level += 1
                     stack[level, 0], stack[level, 1] = 0 if gap else t - 1, k + size - low
                     continue
@@ -280,7 +288,7 @@ def _walk(
             stack[level, 0], returning = t - 1, False
             continue
 
-        prior, bar, sizes = work.size_prior[0, terms:], picks.best_weight[0], at(work.sizes, terms)
+        bar, sizes = picks.best_weight[0], at(work.sizes, terms)
         if whole_block:
             block.descend(node, slopes, at(scratch, leaves.R))
             if data.dilution:
@@ -288,14 +296,14 @@ def _walk(
                 log_prior = at(wide, leaves.LOG_PRIOR)
                 for i in range(LEAVES // GROUP):
                     log_prior[i] = wide_at(work.block_odds, 0)[i] - data.dilution * log(log_prior[i])
-            notable = leaves.weigh(scores, wide, LEAVES, k, prior, extra[level], unit, bar)
+            notable = leaves.weigh(scores, wide, LEAVES, k, work.size_prior, terms, extra[level], unit, bar)
             if not drawing:
                 block.ascend(slopes, scratch, sums, priors, joint, sizes)
             if priors > 1:
                 _ride(riders, work.size_prior, wide, slopes, sums, LEAVES, terms)
         else:
             scratch[leaves.R] = node[0]
-            notable = leaves.weigh(scores, scratch, 1, k, prior, extra[level], unit, bar)
+            notable = leaves.weigh(scores, scratch, 1, k, work.size_prior, terms, extra[level], unit, bar)
             sums[0] += scratch[leaves.VARIANCE]
             sums[1] += scratch[leaves.SECOND]
             sums[2] += scratch[leaves.MEAN]
