@@ -103,9 +103,7 @@ def notes_on(data: Any) -> list[str]:
     return [str(note) for note in notes] if isinstance(notes, list) else []
 
 
-def fit_design(
-    design: Design, specification: Specification, search: Search, notes: Sequence[str] = ()
-) -> Fit:
+def fit_design(design: Design, specification: Specification, search: Search, notes: Sequence[str] = ()) -> Fit:
     posterior = search.run(specification.problem(design))
     specification.check_fit(design, posterior)
     return Fit(design, specification, posterior, [*notes, *design.notes])

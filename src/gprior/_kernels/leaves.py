@@ -31,7 +31,15 @@ class Picks(NamedTuple):
 
 @inline
 def weigh(
-    scores: Scores, leaves: Pointer, count: int, k: int, prior: np.ndarray, terms: int, extra: Lanes, unit: float, bar: float
+    scores: Scores,
+    leaves: Pointer,
+    count: int,
+    k: int,
+    prior: np.ndarray,
+    terms: int,
+    extra: Lanes,
+    unit: float,
+    bar: float,
 ) -> bool:
     """Fill in the weights and moments of `count` leaves below a node of k columns. Says if any passes the bar.
 

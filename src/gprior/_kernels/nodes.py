@@ -18,8 +18,8 @@ They are stored as c and then, for each index a, row a of T followed by a pair (
 prior in the pass. Taking column c adds a row: m[c] = -l.m, T[c, :] = -T l, T[c, c] = l'T l + c / pivot.
 """
 
-from gprior._kernels.jit import inline
-from gprior._kernels.lanes import Lanes, Pointer, at, broadcast, if_above
+from gprior._kernels.jit import inline, routine
+from gprior._kernels.lanes import Lanes, Pointer, at, broadcast, if_above, lanes_above
 
 _TINY = 1e-100
 
@@ -36,17 +36,22 @@ def sums_row(a: int, priors: int) -> int:
 
 
 @inline
+def residual_without(node: Pointer, size: int) -> Lanes:
+    """From a factored triangle: r with all the columns below `size` left out."""
+    residual = node[0]
+    for a in range(1, size):
+        residual += node[row(a) + a] * node[row(a)] * node[row(a)]
+    return residual
+
+
+@inline
 def copy_node(source: Pointer, target: Pointer, size: int, gap: int, safe: bool) -> None:
     """Copy a triangle, leaving columns 1 to `gap` out of the model."""
     if gap == 0:
         for i in range(row(size)):
             target[i] = source[i]
         return
-    residual = source[0]
-    if safe:
-        for a in range(1, gap + 1):
-            residual += source[row(a) + a] * source[row(a)] * source[row(a)]
-    target[0] = residual
+    target[0] = residual_without(source, gap + 1) if safe else source[0]
     for a in range(1, size - gap):
         target[row(a)] = source[row(a + gap)]
         for b in range(1, a + 1):
@@ -89,6 +94,17 @@ def rotate_in(node: Pointer, size: int, values: Pointer, weight: Lanes) -> None:
 
 
 @inline
+def rotate_in_rows(source: Pointer, target: Pointer, size: int, gap: int, top: int, values: Pointer) -> None:
+    """Leave the columns from `size` to `top` out of a copy made by `copy_node`, and not out of its source."""
+    for a in range(size, top):
+        if lanes_above(source[row(a) + a], _TINY):
+            values[0] = source[row(a)]
+            for b in range(1, size - gap):
+                values[b] = source[row(a) + b + gap]
+            rotate_in(target, size - gap, values, source[row(a) + a])
+
+
+@inline
 def gain_row(node: Pointer, sums: Pointer, c: int, priors: int) -> None:
     """Extend a node's sums by the column c that all its models took."""
     slopes, new = at(node, row(c)), at(sums, sums_row(c, priors))
@@ -111,7 +127,7 @@ def gain_row(node: Pointer, sums: Pointer, c: int, priors: int) -> None:
         new[c + pair + 1] = sums[2 + pair]
 
 
-@inline
+@routine
 def add_sums(child: Pointer, parent: Pointer, size: int, gap: int, priors: int) -> None:
     """Add a child's sums to its parent's, undoing the `gap` of `copy_node`."""
     for i in range(sums_row(1 if gap else size, priors)):

@@ -30,7 +30,18 @@ from gprior._kernels.lanes import (
 )
 from gprior._kernels.layout import Regression
 from gprior._kernels.leaves import Picks
-from gprior._kernels.nodes import add_joint, add_sums, copy_node, gain_row, rotate_in, row, sums_row, take
+from gprior._kernels.nodes import (
+    add_joint,
+    add_sums,
+    copy_node,
+    gain_row,
+    residual_without,
+    rotate_in,
+    rotate_in_rows,
+    row,
+    sums_row,
+    take,
+)
 from gprior._kernels.scores import IMPOSSIBLE, ROWS, Scores
 
 
@@ -38,6 +49,7 @@ class Batches(NamedTuple):
     cubes: np.ndarray  # eight cubes a batch; -1 marks a lane that only repeats the first
     included: np.ndarray  # by cube and term
     free: np.ndarray
+    spare: np.ndarray  # by cube: barred terms of one column that it must carry, to have its batch's shape
     order: np.ndarray  # terms, widest first
     log_prior: np.ndarray  # by cube: the part of the log prior that is fixed for it
     size_prior: np.ndarray  # by kind of cube, prior and number of terms; riders' are relative to the first's
@@ -69,7 +81,7 @@ class Workspace(NamedTuple):
     columns: np.ndarray  # by lane and local column
     terms: np.ndarray  # by lane and free term
     bounds: np.ndarray  # the triangle's size before each free term is decided
-    stack: np.ndarray  # by level: the next free term, and the columns in the model
+    stack: np.ndarray  # by level: the next free term, the columns in the model, and the node's first size
 
 
 def workspace(size: int, levels: int, terms: int, priors: int) -> Workspace:
@@ -92,7 +104,7 @@ def workspace(size: int, levels: int, terms: int, priors: int) -> Workspace:
         columns=np.zeros((LANES, size), np.int64),
         terms=np.zeros((LANES, size), np.int64),
         bounds=np.zeros(size + 1, np.int64),
-        stack=np.zeros((levels, 2), np.int64),
+        stack=np.zeros((levels, 3), np.int64),
     )
 
 
@@ -110,13 +122,15 @@ def _list_columns(data: Regression, plan: Batches, batch: int, work: Workspace, 
         for word in range(picks.path.shape[2]):
             picks.path[0, lane, word] = 0
         n_free = n_included = 0
-        size = 1
+        size, spare = 1, plan.spare[cube]
         work.bounds[0] = 1
         for taken in (False, True):
             for position in range(plan.order.size - 1, -1, -1):
                 term = plan.order[position]
-                if not (plan.included[cube, term] if taken else plan.free[cube, term]):
+                barred = spare > 0 and not plan.included[cube, term] and not plan.free[cube, term]
+                if not (plan.included[cube, term] if taken else plan.free[cube, term] or barred):
                     continue
+                spare -= barred
                 for column in range(data.first[term], data.first[term] + data.width[term]):
                     work.columns[lane, size] = column
                     size += 1
@@ -128,7 +142,7 @@ def _list_columns(data: Regression, plan: Batches, batch: int, work: Workspace, 
                     if n_free < DEPTH:
                         picks.last_terms[lane, n_free] = term
                     work.terms[lane, n_free] = term
-                    work.odds[n_free, lane] = data.odds[term]
+                    work.odds[n_free, lane] = IMPOSSIBLE if barred else data.odds[term]
                     n_free += 1
                     work.bounds[n_free] = size
         for i in range(data.forced.size):
@@ -160,7 +174,33 @@ def _load(data: Regression, work: Workspace, size: int, safe: bool) -> None:
                     set_lane(root, row(a) + b, lane, data.gram[column, work.columns[lane, b]])
 
 
-@inline
+@routine
+def _copy_child(
+    node: Pointer,
+    child: Pointer,
+    sums: Pointer,
+    values: Pointer,
+    low: int,
+    size: int,
+    gap: int,
+    top: int,
+    priors: int,
+    safe: bool,
+) -> None:
+    """Start the child that will take the columns from `low` up to `size`, with empty sums."""
+    copy_node(node, child, size, gap, safe)
+    rotate_in_rows(node, child, size, gap, top, values)
+    for i in range(sums_row(low - gap, priors)):
+        sums[i] = 0.0
+
+
+@routine
+def _leave_all(node: Pointer, low: int, high: int) -> None:
+    for c in range(high - 1, low - 1, -1):
+        rotate_in(node, c, at(node, row(c)), node[row(c) + c])
+
+
+@routine
 def _take_all(node: Pointer, floor: Pointer, low: int, high: int, dilution: float, safe: bool) -> Lanes:
     """Take the columns from low up to high, and return what that adds to the log prior."""
     extra = broadcast(0.0)
@@ -237,7 +277,7 @@ def _walk(
     """Visit every model below the root. Free term t spans the local columns from bounds[t - 1] to bounds[t]."""
     priors, drawing, unit = work.size_prior.shape[0], picks.targets.size > 1, 1.0 / (data.nu - 2)
     node_span, sums_span = work.nodes.shape[1], work.sums.shape[1]
-    bounds, stack = work.bounds, work.stack
+    bounds, stack, values, floor = work.bounds, work.stack, at(work.values, 0), at(work.floor, 0)
     joint, extra, scratch, slopes = (
         at(work.joint, 0),
         at(work.extra, 0),
@@ -248,11 +288,13 @@ def _walk(
     for leaf in range(LEAVES):
         scratch[leaves.LOG_PRIOR + leaf] = at(work.block_odds, 0)[leaf]
     level, returning, stepping = 0, False, priors == 1 and not safe
-    stack[0, 0] = n_free
+    stack[0, 0], stack[0, 2] = n_free, bounds[n_free]
     while level >= 0:
         t, k, terms = stack[level, 0], stack[level, 1], n_included + level
         node, sums = at(work.nodes, level * node_span), at(work.sums, level * sums_span)
         whole_block = blocked and t == DEPTH and data.max_terms - terms > 2
+        # Where every child is a leaf, it is cheaper to leave columns out of each child than out of the node.
+        deferred = safe and terms + 1 == data.max_terms
 
         if t > 0 and not whole_block:
             low, size = bounds[t - 1], bounds[t]
@@ -274,17 +316,16 @@ def _walk(
                     if data.dilution:
                         extra[level + 1] += data.dilution * log(node[row(low) + low])
                 else:
-                    copy_node(node, child, size, gap, safe)
-                    extra[level + 1] += _take_all(child, at(work.floor, gap), low - gap, size - gap, data.dilution, safe)
-                    for i in range(sums_row(low - gap, priors)):
-                        child_sums[i] = 0.0
+                    top = stack[level, 2] if deferred else size
+                    _copy_child(node, child, child_sums, values, low, size, gap, top, priors, safe)
+                    extra[level + 1] += _take_all(child, at(floor, gap), low - gap, size - gap, data.dilution, safe)
                 if lanes_above(extra[level + 1], IMPOSSIBLE / 2):
                     level += 1
                     stack[level, 0], stack[level, 1] = 0 if gap else t - 1, k + size - low
+                    stack[level, 2] = low - gap
                     continue
-            if safe:
-                for c in range(size - 1, low - 1, -1):
-                    rotate_in(node, c, at(node, row(c)), node[row(c) + c])
+            if safe and not deferred:
+                _leave_all(node, low, size)
             stack[level, 0], returning = t - 1, False
             continue
 
@@ -302,7 +343,7 @@ def _walk(
             if priors > 1:
                 _ride(riders, work.size_prior, wide, slopes, sums, LEAVES, terms)
         else:
-            scratch[leaves.R] = node[0]
+            scratch[leaves.R] = residual_without(node, stack[level, 2]) if deferred else node[0]
             notable = leaves.weigh(scores, scratch, 1, k, work.size_prior, terms, extra[level], unit, bar)
             sums[0] += scratch[leaves.VARIANCE]
             sums[1] += scratch[leaves.SECOND]

@@ -29,9 +29,7 @@ _DECORATED = re.compile(
     re.ASCII,
 )
 _DIGITS = {
-    mark: re.compile(
-        rf"(?:\d*|[1-9]\d{{0,2}}([{group}' ])\d{{3}}(?:\1\d{{3}})*{lakhs})(?:[{mark}]\d*)?", re.ASCII
-    )
+    mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}([{group}' ])\d{{3}}(?:\1\d{{3}})*{lakhs})(?:[{mark}]\d*)?", re.ASCII)
     for mark, group, lakhs in [(".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", "")]
 }
 

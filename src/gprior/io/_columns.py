@@ -48,10 +48,7 @@ def convert_columns(
             numbers = [converter.number(cell) for cell in column.cells]
             if converter.is_numeric(column, numbers):
                 parsed[name] = numbers
-    proven = {
-        name: Counter(n.proven_mark for n in numbers if n and n.proven_mark)
-        for name, numbers in parsed.items()
-    }
+    proven = {name: Counter(n.proven_mark for n in numbers if n and n.proven_mark) for name, numbers in parsed.items()}
     own_marks = {name: counts.most_common(1)[0][0] for name, counts in proven.items() if counts}
     marks = marks | set(own_marks.values())
     common_mark = next(iter(marks)) if len(marks) == 1 else None
@@ -112,9 +109,7 @@ class _Converter:
 
     def is_numeric(self, column: Coded, numbers: list[Number | None]) -> bool:
         """Whether numbers are at least half of the cells that are not missing."""
-        votes = [
-            1 if n else 0 if self.is_missing(c) else -1 for c, n in zip(column.cells, numbers, strict=True)
-        ]
+        votes = [1 if n else 0 if self.is_missing(c) else -1 for c, n in zip(column.cells, numbers, strict=True)]
         return bool(np.array(votes)[column.codes].sum() >= 0)
 
     def without_codes(self, values: np.ndarray) -> np.ndarray:
@@ -138,21 +133,12 @@ class _Converter:
         brackets_negate = negatives <= brackets < len(readable)
         cells: list[Cell] = []
         for cell, number in zip(column.cells, numbers, strict=True):
-            if (
-                number
-                and mark in number.values
-                and number.unit == unit
-                and brackets_negate >= number.bracketed
-            ):
+            if number and mark in number.values and number.unit == unit and brackets_negate >= number.bracketed:
                 cells.append(number.values[mark] / (100 if unit == "%" else 1))
             else:
                 cells.append(np.nan if self.is_missing(cell) else cell)
         if brackets:
-            reading = (
-                "Read as negative the"
-                if brackets_negate
-                else "Left as text, since their sign is unclear, the"
-            )
+            reading = "Read as negative the" if brackets_negate else "Left as text, since their sign is unclear, the"
             self.remark(f"{reading} numbers in brackets in", name)
         if unit:
             self.remark("Read 1% as 0.01 in" if unit == "%" else f"Dropped the sign {unit} in", name)
@@ -171,16 +157,12 @@ class _Converter:
                 return column.words.array
         words = (cell for cell in column.cells if not self.is_missing(cell))
         if all(as_text(word).lower() in _TRUTH for word in words):
-            values = np.array([_TRUTH.get(as_text(cell).lower(), np.nan) for cell in column.cells])[
-                column.codes
-            ]
+            values = np.array([_TRUTH.get(as_text(cell).lower(), np.nan) for cell in column.cells])[column.codes]
             return values if np.isnan(values).any() else values.astype(bool)
         usual = MISSING_ANYWHERE
         if self.given_missing is None and "NA" in column.cells:
             if self._holds_codes(column):
-                self.remark(
-                    f"Kept NA as a code, which {option('missing_values', 'NA')} makes missing, in", name
-                )
+                self.remark(f"Kept NA as a code, which {option('missing_values', 'NA')} makes missing, in", name)
             else:
                 usual |= {"na"}
                 self.remark("Read NA as a missing value among the words in", name)

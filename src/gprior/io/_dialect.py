@@ -46,9 +46,7 @@ def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
 
 
 def undecodable(error: UnicodeError) -> InputError:
-    return InputError(
-        f"The text cannot be decoded ({error}). Give its encoding, as in {option('encoding', 'cp1252')}."
-    )
+    return InputError(f"The text cannot be decoded ({error}). Give its encoding, as in {option('encoding', 'cp1252')}.")
 
 
 def count_byte(data: bytes, byte: bytes, offset: int) -> int:

@@ -53,11 +53,7 @@ def is_note(cells: list[Cell], numeric_columns: set[int], *, is_whole: bool) -> 
 def statistics_named(cells: list[Cell]) -> list[Callable[[np.ndarray], Any]]:
     """The statistics that a row's label could mean, as in "Total (all regions)"."""
     label = next((cell for cell in cells if isinstance(cell, str) and is_word(cell)), "")
-    return [
-        statistic
-        for words, statistic in _STATISTICS.items()
-        if re.match(rf"({words})\b", label, re.IGNORECASE)
-    ]
+    return [statistic for words, statistic in _STATISTICS.items() if re.match(rf"({words})\b", label, re.IGNORECASE)]
 
 
 def share_matching(

@@ -41,9 +41,7 @@ def find_layout(grid: Grid, options: Options, notes: list[str]) -> Layout:
             raise InputError(f"{option('header_row', header + 1)} names a row that is empty or past the end.")
     if title := [index for index in rows if index < header]:
         count = "1 row" if len(title) == 1 else f"{len(title)} rows"
-        notes.append(
-            f"Set aside {count} above the names on {grid.place(header)}, from {quoted_row(rows[title[0]])}."
-        )
+        notes.append(f"Set aside {count} above the names on {grid.place(header)}, from {quoted_row(rows[title[0]])}.")
     below = {index: row for index, row in rows.items() if index > header}
     if below and not "".join(map(as_text, below[min(below)])).strip("-–—=_"):
         notes.append(f"Set aside the dashes on {grid.place(min(below))}.")

@@ -45,8 +45,7 @@ class Options:
         return [
             f"{option(field.name)} does not apply to this kind of file, and was not used."
             for field in fields(self)
-            if getattr(self, field.name) != field.default
-            and field.name not in {"missing_values", *_OPTIONS_USED[kind]}
+            if getattr(self, field.name) != field.default and field.name not in {"missing_values", *_OPTIONS_USED[kind]}
         ]
 
     def __post_init__(self) -> None:

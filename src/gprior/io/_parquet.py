@@ -42,9 +42,7 @@ class ParquetBlocks:
         width = len(self.columns)
         start = 0
         with reading("Parquet"), self._open(buffer_size=max(4096, _BUFFER_BYTES // width)) as file:
-            for batch in file.iter_batches(
-                max(1, BLOCK_CELLS // width), columns=self.columns, use_threads=False
-            ):
+            for batch in file.iter_batches(max(1, BLOCK_CELLS // width), columns=self.columns, use_threads=False):
                 block = self._as_frame(batch)
                 block.index = pd.RangeIndex(start, start + len(block))
                 start += len(block)

@@ -50,9 +50,7 @@ class Rows:
             self.notes.append(f"Set aside everything below {self.grid.place(last - 1)}, as asked.")
         if skipped:
             self.kept = self.kept[~np.isin(self.number(self.kept), skipped)]
-            self.notes.append(
-                f"Set aside {', '.join(self.grid.place(row - 1) for row in skipped)}, as asked."
-            )
+            self.notes.append(f"Set aside {', '.join(self.grid.place(row - 1) for row in skipped)}, as asked.")
 
     def _drop_empty(self) -> None:
         empty = np.ones(len(self.body.columns[0]), dtype=bool)
@@ -65,9 +63,7 @@ class Rows:
         if len(dropped) == 1:
             self.notes.append(f"Set aside the empty {self.place(dropped[0])}.")
         elif len(dropped):
-            self.notes.append(
-                f"Set aside {len(dropped):,} empty rows, the first on {self.place(dropped[0])}."
-            )
+            self.notes.append(f"Set aside {len(dropped):,} empty rows, the first on {self.place(dropped[0])}.")
 
     def _drop_notes(self) -> None:
         lengths = self.body.lengths
@@ -138,9 +134,7 @@ class Rows:
         among_numbers = labelled in self.layout.numeric_columns
         if isinstance(column, Coded) and not among_numbers and column.holds([str(cells[labelled])]).sum() > 1:
             return False  # A level of a factor.
-        share, matched = max(
-            share_matching(numbers, row, slice(row), each) for each in statistics_named(cells)
-        )
+        share, matched = max(share_matching(numbers, row, slice(row), each) for each in statistics_named(cells))
         if cells[labelled] not in TOTAL_LABELS:
             return share == 1 and matched > 1
         if share > 0.5 or among_numbers:

@@ -47,9 +47,7 @@ def reading(kind: str) -> Iterator[None]:
         raise
     except BaseException as error:  # A panic in a library written in Rust is not an Exception.
         reason = str(error).partition("\n")[0][:200] or type(error).__name__
-        raise InputError(
-            f"It cannot be read as {kind}, and may be truncated or damaged ({reason})."
-        ) from error
+        raise InputError(f"It cannot be read as {kind}, and may be truncated or damaged ({reason}).") from error
 
 
 def load(path: Path) -> tuple[str, bytes]:
@@ -93,9 +91,7 @@ def _unpack(data: bytes) -> bytes:
         if "[Content_Types].xml" in names or "content.xml" in names:
             return data
         if len(names) != 1:
-            raise InputError(
-                f"The archive holds {len(names)} files: {listed(names)}. Unpack the table first."
-            )
+            raise InputError(f"The archive holds {len(names)} files: {listed(names)}. Unpack the table first.")
         with archive.open(names[0]) as stream:
             return _expand(stream, packed)
 

@@ -109,9 +109,7 @@ class TextGrid:
         lines = (line.decode() for line in stream)
         count = rows_before
         try:
-            for record in csv.reader(
-                lines, delimiter=self.separator, skipinitialspace=self._padded, strict=strict
-            ):
+            for record in csv.reader(lines, delimiter=self.separator, skipinitialspace=self._padded, strict=strict):
                 count += 1
                 yield record
         except csv.Error as error:

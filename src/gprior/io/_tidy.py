@@ -78,9 +78,7 @@ def _convert(names: list[str], rows: Rows) -> tuple[dict[str, Any], list[str]]:
                 check_distinct([name, *filter(None, names)])
                 remarks.append(f"Column {index + 1} has no name, and is called {name!r}.")
             columns[name] = column
-    values, readings = convert_columns(
-        columns, rows.kept, rows.place, _marks_applied(columns, rows), rows.options
-    )
+    values, readings = convert_columns(columns, rows.kept, rows.place, _marks_applied(columns, rows), rows.options)
     if empty := [name for name, column in values.items() if _holds_nothing(column)]:
         remarks.append(f"Set aside the columns that have no values: {listed(empty)}.")
         for name in empty:
@@ -115,9 +113,7 @@ def _is_row_index(name: str, column: Column) -> bool:
     if isinstance(column, Labels):
         return column.words.is_unique
     if isinstance(column, Coded):
-        is_whole = all(
-            is_word(cell) or str(cell).removesuffix(".0").isdigit() for cell in column.cells if cell
-        )
+        is_whole = all(is_word(cell) or str(cell).removesuffix(".0").isdigit() for cell in column.cells if cell)
         return is_whole and _are_labels(column)
     # Filtering, sorting and stacking leave gaps and repeats in an index, but never fractions.
     return bool((np.floor(column) == column).all() and column.min() >= 0)

@@ -72,9 +72,7 @@ def read_r(data: bytes, options: Options, notes: list[str]) -> pd.DataFrame:
     if options.sheet is not None and None not in objects:
         tables = [match_name(str(options.sheet), objects, kind="object")]
     if len(tables) > 1:
-        raise InputError(
-            f"The file holds the tables {listed(tables)}. Choose one, as in {option('sheet', tables[0])}."
-        )
+        raise InputError(f"The file holds the tables {listed(tables)}. Choose one, as in {option('sheet', tables[0])}.")
     if others := [name for name in objects if name != tables[0]]:
         notes.append(f"Read the object {tables[0]!r}, and not {listed(others)}.")
     frame = objects[tables[0]]

@@ -33,9 +33,7 @@ class SheetGrid:
         self._rows = rows
 
     def head(self, start: int) -> list[list[Cell]]:
-        filled = (
-            index for index, row in enumerate(self._rows) if index >= start and row.count("") < len(row)
-        )
+        filled = (index for index, row in enumerate(self._rows) if index >= start and row.count("") < len(row))
         stop = max(islice(filled, _HEAD_ROWS), default=start) + 1
         return [[_as_cell(value) for value in row] for row in self._rows[:stop]]
 
@@ -61,8 +59,7 @@ def read_sheet(data: bytes, sheet: str | int | None, notes: list[str]) -> SheetG
             visible = [name for name in visible if _holds_table(_load(workbook, name))] or visible
         if len(visible) > 1:
             raise InputError(
-                f"The workbook has several sheets: {listed(visible)}. "
-                f"Choose one, as in {option('sheet', visible[0])}."
+                f"The workbook has several sheets: {listed(visible)}. Choose one, as in {option('sheet', visible[0])}."
             )
         if others := [name for name in names if name != visible[0]]:
             notes.append(f"Read the sheet {visible[0]!r}, and not {listed(others)}.")

@@ -108,11 +108,7 @@ class Bernoulli(ModelPrior):
         if self.mean_size is not None:
             return f"bernoulli(mean_size={number(self.mean_size)})"
         given = self.probability
-        return (
-            "bernoulli(by term)"
-            if isinstance(given, Mapping | Sequence | None)
-            else f"bernoulli({number(given)})"
-        )
+        return "bernoulli(by term)" if isinstance(given, Mapping | Sequence | None) else f"bernoulli({number(given)})"
 
     def log_prior(self, terms: Candidates) -> LogPrior:
         count, given = len(terms.names), self.probability
@@ -123,9 +119,7 @@ class Bernoulli(ModelPrior):
             given = [given.get(name, self.others) for name in terms.names]
         if isinstance(given, Sequence):
             if len(given) != count:
-                raise InputError(
-                    f"The model prior has {len(given)} probabilities for {count} candidate terms."
-                )
+                raise InputError(f"The model prior has {len(given)} probabilities for {count} candidate terms.")
             out = np.log1p(-np.array(given))
             return LogPrior.of(count, odds=np.log(given) - out, eligible=out)
         if given is None:
@@ -209,9 +203,7 @@ class SizeWeights(ModelPrior):
     def log_prior(self, terms: Candidates) -> LogPrior:
         count = len(terms.names)
         if len(self.weights) > count + 1:
-            raise InputError(
-                f"There are {len(self.weights)} size weights, but the sizes run from 0 to {count}."
-            )
+            raise InputError(f"There are {len(self.weights)} size weights, but the sizes run from 0 to {count}.")
         weights, counts = np.zeros(count + 1), terms.log_counts()
         weights[: len(self.weights)] = self.weights
         possible = (weights > 0) & (counts > -np.inf)

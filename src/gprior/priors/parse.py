@@ -43,9 +43,7 @@ def as_prior(given: Any) -> GPrior:
         return Fixed(value)
     if callable(given) and not isinstance(given, type):
         return Custom(given)
-    raise InputError(
-        f"prior must be a name such as {DEFAULT_PRIOR!r}, a number or a prior object, not {given!r}."
-    )
+    raise InputError(f"prior must be a name such as {DEFAULT_PRIOR!r}, a number or a prior object, not {given!r}.")
 
 
 def as_model_prior(given: Any) -> ModelPrior:
@@ -58,9 +56,7 @@ def as_model_prior(given: Any) -> ModelPrior:
         return Bernoulli(given)
     if isinstance(given, list | tuple | np.ndarray):
         return SizeWeights(given)
-    raise InputError(
-        f"model_prior must be a name such as 'beta-binomial(7)' or a prior object, not {given!r}."
-    )
+    raise InputError(f"model_prior must be a name such as 'beta-binomial(7)' or a prior object, not {given!r}.")
 
 
 def _parse(text: str, base: type[Kind], what: str) -> Kind:

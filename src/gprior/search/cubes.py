@@ -183,11 +183,27 @@ def chunks(space: ModelSpace, target: float) -> Iterator[Cubes]:
         yield from cut(cubes)
 
 
-def batch(space: ModelSpace, cubes: Cubes, kind: np.ndarray) -> np.ndarray:
-    """Cubes of one shape and kind, eight to a row, with -1 where a row falls short."""
-    order, starts = _runs(np.column_stack([_shapes(space, cubes)[1], kind]))
+def batch(space: ModelSpace, cubes: Cubes, kind: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cubes of one kind and shape, eight to a row, with -1 where a row falls short.
+
+    They may differ in their free terms of one column. The second result is how many each lacks, against its row.
+    """
+    classes, shapes = _shapes(space, cubes)
+    singles = cubes.free[:, space.width == 1].sum(axis=1)
+    if 1 in classes:
+        shapes[:, 2] = cubes.included[:, space.width == 1].sum(axis=1)
+    by_singles = np.argsort(-singles, kind="stable")
+    order, starts = _runs(np.column_stack([shapes, kind])[by_singles])
     lengths = np.diff(starts, append=len(cubes))
     slots = -(-lengths // LANES) * LANES
+    places = np.arange(len(cubes)) + np.repeat(np.cumsum(slots) - slots - starts, lengths)
     rows = np.full(slots.sum(), -1)
-    rows[np.arange(len(cubes)) + np.repeat(np.cumsum(slots) - slots - starts, lengths)] = order
-    return rows.reshape(-1, LANES)
+    rows[places] = order = by_singles[order]
+    spare = np.zeros(len(cubes), np.int64)
+    spare[order] = singles[rows[places - places % LANES]] - singles[order]
+    return rows.reshape(-1, LANES), spare
+
+
+def smallest_cube(space: ModelSpace) -> float:
+    """Setting a cube up takes a triangle over its terms. Under a tight cap, that is a lot beside its models."""
+    return max(2**7, len(space) ** 2 / 2 if 2 * space.max_terms < len(space) else 0)

@@ -30,13 +30,15 @@ def relative_cost(problem: Problem) -> float:
     space = problem.space
     cost = 16.0 if problem.ill_conditioned or (space.width == 1).sum() < DEPTH else 1.0
     # Under a tight cap on size, most models sit high in the tree, where the triangles are large.
-    sparse = len(space) / max(space.max_terms, 1) / 2
-    return cost * max(1.0, sparse ** (2 if problem.ill_conditioned else 1))
+    sparse = len(space) / max(space.max_terms, 1)
+    return cost + (sparse if sparse > 2 else 0) * (3 if problem.ill_conditioned else 1)
 
 
 def _chunk_size(problem: Problem) -> float:
     """Chunks are few enough to cost little, and short enough that Ctrl-C need not wait."""
-    return float(np.clip(problem.model_count() / 32, 2**21, 2**26) / relative_cost(problem))
+    cost = relative_cost(problem)
+    size = min(max(problem.model_count() / 32, 2**21 / min(cost, 2)), 2**26 / min(cost, 4), 2**28 / cost)
+    return float(max(size, 8 * cubes.smallest_cube(problem.space)))
 
 
 def _make_pass(problems: Sequence[Problem], keep: int) -> Pass:

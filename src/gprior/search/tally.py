@@ -71,15 +71,15 @@ class Pass:
         space, models = self.space, cubes.volume(self.space, chunk).sum()
         # Enough cubes to fill the lanes, but each large enough to repay its set-up.
         pieces = np.clip(models / 2**15, 2**7, 2**11)
-        chunk = cubes.split(space, chunk, max(models / pieces, 2**7))
+        chunk = cubes.split(space, chunk, max(models / pieces, cubes.smallest_cube(space)))
         eligible = space.eligible(chunk.included)
         counts, kind = np.unique(eligible.sum(axis=1), return_inverse=True)
         fixed = (eligible * self.log_priors[0].eligible).sum(axis=1)
-        batches, order = cubes.batch(space, chunk, kind), cubes.widest_first(space)
-        plan = tree.Batches(batches, chunk.included, chunk.free, order, fixed, self._size_priors(counts), kind)
+        (batches, spare), order = cubes.batch(space, chunk, kind), cubes.widest_first(space)
+        plan = tree.Batches(batches, chunk.included, chunk.free, spare, order, fixed, self._size_priors(counts), kind)
 
-        size = 1 + space.forced.size + int(((chunk.included | chunk.free) @ space.width).max())
-        depth = np.minimum(chunk.free.sum(axis=1), space.max_terms - chunk.included.sum(axis=1)).max()
+        size = 1 + space.forced.size + int(((chunk.included | chunk.free) @ space.width + spare).max())
+        depth = np.minimum(chunk.free.sum(axis=1) + spare, space.max_terms - chunk.included.sum(axis=1)).max()
         priors, words, columns = len(self.log_priors), word_count(len(space)), len(self.data.columns)
         work = tree.workspace(size, int(depth) + 1, space.max_terms, priors)
         picks = Picks(
