@@ -45,7 +45,10 @@ def seconds(call, repeats=3, clock=time.perf_counter):
 
 
 def has_bas():
-    found = shutil.which("Rscript") and not subprocess.run(["Rscript", "-e", "library(BAS)"], capture_output=True).returncode
+    found = (
+        shutil.which("Rscript")
+        and not subprocess.run(["Rscript", "-e", "library(BAS)"], capture_output=True).returncode
+    )
     if not found:
         print("R with the package BAS was not found, so there is nothing to compare with.")
     return bool(found)
@@ -56,5 +59,7 @@ def run_bas(code, data):
     with tempfile.TemporaryDirectory() as folder:
         data.to_csv(Path(folder) / "d.csv", index=False)
         script = f'suppressMessages(library(BAS)); d <- read.csv("d.csv"); {code}'
-        printed = subprocess.run(["Rscript", "-e", script], cwd=folder, capture_output=True, text=True, check=True).stdout
+        printed = subprocess.run(
+            ["Rscript", "-e", script], cwd=folder, capture_output=True, text=True, check=True
+        ).stdout
     return np.array([line.split() for line in printed.splitlines()], dtype=float)

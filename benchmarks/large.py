@@ -38,7 +38,9 @@ def riboflavin():
         one, two = (gp.bma("y ~ .", data, tolerance=0.01, seed=seed) for seed in (0, 1))
         scores = ((one.pip - two.pip) / np.hypot(one.pip_se, two.pip_se))[one.pip + two.pip > 0.02]
         print(f"Two seeds; converged: {one.converged}, {two.converged}; {len(scores)} terms above 0.01")
-        print(f"Their differences in standard errors: rms {np.sqrt((scores**2).mean()):.2f}, most {scores.abs().max():.2f}")
+        print(
+            f"Their differences in standard errors: rms {np.sqrt((scores**2).mean()):.2f}, most {scores.abs().max():.2f}"
+        )
 
 
 def wide():
@@ -60,7 +62,9 @@ def rows():
                 for seed in range(10 * millions):
                     writer.write_table(pyarrow.Table.from_pandas(synthetic(100_000, 40, seed), schema))
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "gprior", "fit", path, "--response", "y"], check=True, capture_output=True)
+            subprocess.run(
+                [sys.executable, "-m", "gprior", "fit", path, "--response", "y"], check=True, capture_output=True
+            )
             peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
             print(f"gprior fit on {millions} million rows: {time.perf_counter() - start:.1f} s, {peak:.0f} MB")
 
@@ -71,4 +75,6 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     began = time.perf_counter()
     runs[sys.argv[1]]()
-    print(f"In all: {time.perf_counter() - began:.1f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
+    print(
+        f"In all: {time.perf_counter() - began:.1f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
+    )

@@ -93,7 +93,9 @@ def start_up():
     calls = {
         "gprior --help": lambda: command("--help"),
         "gprior fit uscrime.csv": lambda: command("fit", FILES / "uscrime.csv", "--response", "y"),
-        "import numba, pandas, formulaic": lambda: subprocess.run([sys.executable, "-c", "import numba, pandas, formulaic"]),
+        "import numba, pandas, formulaic": lambda: subprocess.run(
+            [sys.executable, "-c", "import numba, pandas, formulaic"]
+        ),
         "read_table, 100 MB": lambda: gp.read_table(FILES / "large.csv"),
         "pandas.read_csv, 100 MB": lambda: pd.read_csv(FILES / "large.csv"),
     }

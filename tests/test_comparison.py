@@ -57,7 +57,9 @@ def test_sampled_columns_are_within_their_errors(tolerance):
 
 @pytest.mark.parametrize("name", ["fls", "sdm"])
 def test_table_4_recomputed(name, request):
-    data = gp.datasets.growth() if name == "fls" else pd.read_csv(request.getfixturevalue("shared") / "data" / "sdm.csv")
+    data = (
+        gp.datasets.growth() if name == "fls" else pd.read_csv(request.getfixturevalue("shared") / "data" / "sdm.csv")
+    )
     both = gp.compare_priors("y ~ .", data, list(TABLE_4.index), model_prior="beta-binomial(7)")
     assert both.converged
     np.testing.assert_allclose(both.bayes_factors("benchmark(0.01)"), TABLE_4[name], rtol=0.03)

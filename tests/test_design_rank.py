@@ -114,9 +114,7 @@ def test_refusals(name, message):
         from_formula("y ~ .", pd.read_csv(AWKWARD / f"{name}.csv"))
 
 
-@pytest.mark.parametrize(
-    ("name", "count"), [("ozone35", 0), ("boston103", 0), ("diabetes64", 0), ("bike_hourly", 1)]
-)
+@pytest.mark.parametrize(("name", "count"), [("ozone35", 0), ("boston103", 0), ("diabetes64", 0), ("bike_hourly", 1)])
 def test_rank_of_real_data(shared, name, count):
     data = pd.read_csv(shared / "data" / f"{name}.csv")
     assert len(from_formula(f"{data.columns[0]} ~ .", data).dependencies) == count

@@ -76,23 +76,17 @@ def test_against_dense_least_squares(absorb, weights, streamed, monkeypatch):
         blocks = list(blocks)
         np.testing.assert_allclose(joined(blocks, "z") * fit.scale[1:], residual[:, 1:], atol=1e-11)
         np.testing.assert_allclose(joined(blocks, "y") - joined(blocks, "offset"), residual[:, 0], atol=1e-11)
-        np.testing.assert_allclose(
-            joined(blocks, "leverage"), np.sum(flat @ covariance * flat, 1), rtol=1e-10
-        )
+        np.testing.assert_allclose(joined(blocks, "leverage"), np.sum(flat @ covariance * flat, 1), rtol=1e-10)
         np.testing.assert_array_equal(joined(blocks, "weights"), w)
         np.testing.assert_array_equal(joined(blocks, "index"), data.index)
 
 
 def test_rank_of_disconnected_and_nested_effects():
     data = panel(300)
-    data = data.assign(
-        year=data.year + 10 * (data.firm < 6), sector=data.firm // 3, age=data.year - data.firm
-    )
+    data = data.assign(year=data.year + 10 * (data.firm < 6), sector=data.firm // 3, age=data.year - data.firm)
     for absorb in [["firm", "year"], ["firm", "sector"], ["sector", "year", "firm"], ["firm", "year", "age"]]:
         dummies = np.hstack([pd.get_dummies(data[name]).to_numpy(float) for name in absorb])
-        assert from_formula("y ~ a", data, absorb=absorb, weights="w").n_flat == np.linalg.matrix_rank(
-            dummies
-        )
+        assert from_formula("y ~ a", data, absorb=absorb, weights="w").n_flat == np.linalg.matrix_rank(dummies)
     fit = from_formula("y ~ a + sector", data, absorb=["firm", "year"])
     assert fit.term("sector").role == "constant"
     with pytest.raises(InputError, match="do not connect"):

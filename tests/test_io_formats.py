@@ -101,9 +101,7 @@ def test_files_that_hold_no_table(tmp_path, name, contents, message):
         read_table(tmp_path / name)
 
 
-@pytest.mark.parametrize(
-    ("name", "module", "extra"), [("t.parquet", "pyarrow", "parquet"), ("t.rds", "pyreadr", "r")]
-)
+@pytest.mark.parametrize(("name", "module", "extra"), [("t.parquet", "pyarrow", "parquet"), ("t.rds", "pyreadr", "r")])
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module, extra):
     path = save(tmp_path / name)
     monkeypatch.setitem(sys.modules, module, None)

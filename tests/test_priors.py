@@ -82,7 +82,9 @@ def test_a_new_prior_is_one_small_class():
         def log_density(self, log_excess, k, setting):
             return -np.exp(np.minimum(log_excess, 600)) / self.mean - np.log(self.mean)
 
-    expected = mpmath.quad(lambda g: (1 + g) ** 21.5 * (1 + 0.3 * g) ** -23 * mpmath.exp(-g / 20) / 20, [0, 20, 200, 4000])
+    expected = mpmath.quad(
+        lambda g: (1 + g) ** 21.5 * (1 + 0.3 * g) ** -23 * mpmath.exp(-g / 20) / 20, [0, 20, 200, 4000]
+    )
     assert log_bf(Exponential(20), 47, 15, 3, 0.3)[0] == pytest.approx(float(mpmath.log(expected)), abs=1e-9)
     assert gp.bma("y ~ .", CRIME, prior=Exponential(20)).prior == "Exponential(20)"
 
@@ -95,7 +97,14 @@ def test_string_forms_read_back(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["uniform", "bernoulli(0.2)", "bernoulli(mean_size=3)", "beta-binomial(7)", "beta-binomial(a=2, b=5)", "size-weights(1, 0, 2)"],
+    [
+        "uniform",
+        "bernoulli(0.2)",
+        "bernoulli(mean_size=3)",
+        "beta-binomial(7)",
+        "beta-binomial(a=2, b=5)",
+        "size-weights(1, 0, 2)",
+    ],
 )
 def test_model_prior_strings_read_back(text):
     assert str(priors.as_model_prior(text)) == text

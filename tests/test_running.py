@@ -36,7 +36,9 @@ def test_threads_and_processes(expected):
 
 def test_dask_with_a_worker_killed_mid_run(expected, monkeypatch):
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
         distributed.Client(cluster) as client,
     ):
         pids, merge, killed = list(client.run(os.getpid).values()), tally.Tally.merge, []

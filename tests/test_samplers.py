@@ -63,7 +63,9 @@ def test_pure_noise_under_the_fattest_tail(method):
 @pytest.mark.parametrize("method", ["gibbs", "mc3", gp.BAS(models=4000)], ids=["gibbs", "mc3", "bas"])
 @pytest.mark.parametrize("case", LARGE, ids=["ozone", "growth"])
 def test_errors_are_honest_on_real_data(case, method, request):
-    data = GROWTH if case["data"] == "fls.csv" else pd.read_csv(request.getfixturevalue("shared") / "data" / case["data"])
+    data = (
+        GROWTH if case["data"] == "fls.csv" else pd.read_csv(request.getfixturevalue("shared") / "data" / case["data"])
+    )
     fits = [gp.bma("y ~ .", data, method=method, tolerance=0.01, seed=seed, **case["options"]) for seed in range(16)]
     assert_honest(fits, pd.Series(case["pip"]), case["log_evidence"])
 
@@ -76,7 +78,9 @@ def test_adaptive_sampling_accounts_for_the_mass_it_has_not_seen():
     assert (fit.pip - truth).abs().max() < 0.008
 
 
-@pytest.mark.parametrize("prior", ["robust", "intrinsic", "maruyama-george", "bottolo-richardson", "benchmark", "eb-local", "bic"])
+@pytest.mark.parametrize(
+    "prior", ["robust", "intrinsic", "maruyama-george", "bottolo-richardson", "benchmark", "eb-local", "bic"]
+)
 def test_mc3_serves_every_kind_of_prior(prior):
     data = gp.datasets.uscrime()[["y", "M", "So", "LF", "U1", "U2", "Time", "Pop", "NW"]]
     exact, fit = gp.bma("y ~ .", data, prior=prior), gp.bma("y ~ .", data, prior=prior, method="mc3", tolerance=0.003)
@@ -162,7 +166,8 @@ def test_ctrl_c_returns_the_work_so_far(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"), [({"chains": 0}, "chains"), ({"iterations": 2.5}, "iterations"), ({"time_limit": 0}, "time_limit")]
+    ("settings", "cause"),
+    [({"chains": 0}, "chains"), ({"iterations": 2.5}, "iterations"), ({"time_limit": 0}, "time_limit")],
 )
 def test_bad_settings_are_named(settings, cause):
     with pytest.raises(gp.InputError, match=cause):

@@ -179,7 +179,9 @@ def test_results_do_not_depend_on_units_order_or_base_level():
     random, data = np.random.default_rng(2), noisy(45, 5)
     data = data.assign(f=random.choice(list("abc"), 45), w=random.uniform(0.5, 2, 45))
     fit = gp.bma("y ~ .", data, weights="w", dilution=0.5)
-    changed = data.assign(x0=data.x0 * 1e9 + 5e10, y=data.y / 1e4 - 3, w=data.w * 40, f=data.f.map({"a": "z", "b": "b", "c": "c"}))
+    changed = data.assign(
+        x0=data.x0 * 1e9 + 5e10, y=data.y / 1e4 - 3, w=data.w * 40, f=data.f.map({"a": "z", "b": "b", "c": "c"})
+    )
     other = gp.bma("y ~ .", changed.iloc[random.permutation(45), ::-1], weights="w", dilution=0.5)
     np.testing.assert_allclose(other.pip[fit.pip.index], fit.pip, atol=1e-9)
     np.testing.assert_allclose((other.predict(changed) + 3) * 1e4, fit.predict(data), atol=1e-7)
@@ -225,7 +227,9 @@ def test_real_data_with_factors_interactions_and_effects(shared):
     assert bike.is_exact and bike.pip["hr"] == pytest.approx(1)
     assert bike.model_probability(list(bike.pip.index)) == 0 and any("workingday" in note for note in bike.notes)
 
-    protein = gp.bma("prot_act4 ~ (.)**2 + I(pH**2) + I(NaCl**2) + I(con**2) + I(temp**2)", read("protein"), tolerance=0.01)
+    protein = gp.bma(
+        "prot_act4 ~ (.)**2 + I(pH**2) + I(NaCl**2) + I(con**2) + I(temp**2)", read("protein"), tolerance=0.01
+    )
     assert protein.converged and protein.pip["det"] > 0.99
 
     panel = gp.bma("gdp ~ .", read("panel_growth"), absorb=["country", "year"])
