@@ -38,9 +38,7 @@ def riboflavin():
         one, two = (gp.bma("y ~ .", data, tolerance=0.01, seed=seed) for seed in (0, 1))
         scores = ((one.pip - two.pip) / np.hypot(one.pip_se, two.pip_se))[one.pip + two.pip > 0.02]
         print(f"Two seeds; converged: {one.converged}, {two.converged}; {len(scores)} terms above 0.01")
-        print(
-            f"Their differences in standard errors: rms {np.sqrt((scores**2).mean()):.2f}, most {scores.abs().max():.2f}"
-        )
+        print(f"Differences in standard errors: rms {np.sqrt((scores**2).mean()):.2f}, most {scores.abs().max():.2f}")
 
 
 def wide():
@@ -76,5 +74,5 @@ if __name__ == "__main__":
     began = time.perf_counter()
     runs[sys.argv[1]]()
     print(
-        f"In all: {time.perf_counter() - began:.1f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
+        f"All: {time.perf_counter() - began:.1f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
     )

@@ -110,6 +110,17 @@ def test_ignore_and_streamed_parquet(run, data, monkeypatch):
         assert predicted["site"].tolist() == data.site.tolist()
 
 
+@pytest.mark.parametrize(("name", "row"), [("t.csv", 9), ("t.xlsx", 9), ("t.dta", 6), ("t.parquet", 6)])
+def test_a_bad_cell_is_named_by_its_row_in_the_file(run, data, name, row):
+    table = data[["y", "a", "w"]].copy()
+    table.loc[5, "w"] = -1.0
+    Path("t.csv").write_text("A title\n\n" + table.to_csv(index=False))
+    table.to_excel("t.xlsx", index=False, startrow=2)
+    table.to_stata("t.dta", write_index=False)
+    table.to_parquet("t.parquet")
+    assert f"is -1 in row {row}." in run(f"fit {name} --response y --weights w", status=2).err
+
+
 def test_reading_options(run, data):
     lines = data.mask(data == data.a[0], -999).to_csv(sep="#", decimal=",", index=False).splitlines()
     Path("odd.txt").write_text("\n".join(["Ťitle", lines[0], "kg" + "#kg" * 6, *lines[1:]]), encoding="cp1250")

@@ -182,7 +182,7 @@ def test_parquet_types_and_index(tmp_path):
     stored = pd.DataFrame({"x": np.float32([0.1, 0.2, 0.3]), "price": [Decimal("1.25"), None, Decimal(2)]})
     stored.set_axis([5, 3, 9]).to_parquet(tmp_path / "t.parquet")
     frame = open_table(tmp_path / "t.parquet")
-    pd.testing.assert_frame_equal(frame, stored.astype({"price": float}))
+    pd.testing.assert_frame_equal(frame, stored.astype({"price": float}).set_axis([1, 2, 3]))
     assert frame.attrs["notes"] == ["Set aside a saved row index."]
     FRAME.set_index("group").to_parquet(tmp_path / "t.parquet")
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.parquet"), FRAME)
@@ -197,7 +197,7 @@ def test_large_parquet_comes_in_blocks(tmp_path, monkeypatch):
     assert isinstance(table, ParquetBlocks)
     assert (table.columns, table.attrs) == (["y", "a", "b"], {"notes": []})
     assert [len(block) for block in table.blocks()] == [30, 30, 30, 10]
-    pd.testing.assert_frame_equal(pd.concat(table.blocks()), stored)
+    pd.testing.assert_frame_equal(pd.concat(table.blocks()), stored.set_axis(range(1, 101)))
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.parquet"), stored)
 
 

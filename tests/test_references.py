@@ -101,6 +101,7 @@ def test_the_daylight_saving_meta_analysis(shared, method):
     np.testing.assert_allclose(found[["pip", "mean", "sd"]], printed[["pip", "post_mean", "post_sd"]], atol=0.004)
 
 
+@pytest.mark.slow
 def test_all_ozone_models(shared):
     case = json.loads((HERE / "reference" / "large_exact.json").read_text())[0]
     fit = gp.bma("y ~ .", pd.read_csv(shared / "data" / case["data"]), method="exact", **case["options"])

@@ -23,7 +23,7 @@ def hard_problem(name):
         y = 2 * X[:, 0] + X[:, 2] + noise
     elif name == "pair":
         X[:, 1] = X[:, 0] + 0.01 * X[:, 1]
-        y, options = 62 * (X[:, 1] - X[:, 0]) + noise, {"prior": 1e4, "model_prior": "bernoulli(0.1)"}
+        y, options = 48 * (X[:, 1] - X[:, 0]) + noise, {"prior": 1e4, "model_prior": "bernoulli(0.1)"}
     elif name == "two modes":
         # Two disjoint sets of four columns have nearly the same sum, and no mixture of them does.
         X[:, 7] = X[:, :4].sum(axis=1) - X[:, 4:7].sum(axis=1) + 0.01 * X[:, 7]

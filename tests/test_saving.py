@@ -142,8 +142,7 @@ def test_chains_go_on_under_a_users_density(data, path):
 @pytest.mark.parametrize("name", ["exact_v1", "sampled_v1"])
 def test_files_of_version_1_still_load(name):
     fit, expected = gp.load(SAVED / f"{name}.npz"), json.loads((SAVED / f"{name}.json").read_text())
-    # A file holds the chains' sums, and the estimator that reads them may improve.
-    assert fit.pip.to_dict() == pytest.approx(expected["pip"], abs=1e-9 if fit.is_exact else 0.005)
+    assert fit.pip.to_dict() == pytest.approx(expected["pip"], abs=1e-12)
     for column, values in expected["coefficients"].items():
         assert fit.coefficients()[column].to_dict() == pytest.approx(values, abs=1e-8)
     assert fit.predict(pd.DataFrame(expected["new"])).tolist() == pytest.approx(expected["predictions"], abs=1e-8)

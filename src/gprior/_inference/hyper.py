@@ -112,22 +112,31 @@ def _sigma(posterior: Posterior, components: Components, probabilities: np.ndarr
     return np.concatenate([quantiles, [components.weights @ means], errors])
 
 
-def _inclusion_rate(posterior: Posterior, probabilities: np.ndarray) -> np.ndarray:
-    """With m terms in and E eligible, the rate is Beta(a + m, b + E - m)."""
-    from scipy.special import betainc, expit
+def rate_counts(posterior: Posterior) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """The counts of terms in and of eligible terms out, as two rows; their probabilities; each sampled model's.
 
-    prior, space, sample = posterior.problem.log_prior, posterior.problem.space, posterior.sample
-    if prior.rate_shapes is None:
-        return np.repeat([np.nan, np.nan] if prior.rate is None else [prior.rate, 0.0], len(_SUMMARIES))
+    Given those counts, a Beta(a, b) inclusion rate is Beta(a + in, b + out). The last is None if they are exact.
+    """
+    space = posterior.problem.space
+    if posterior.is_exact and not space.parents:
+        sizes = np.flatnonzero(posterior.sizes)
+        return np.array([sizes, len(space) - sizes]), posterior.sizes[sizes], None
+    sample = posterior.sample
     eligible = np.full(len(sample), len(space))
     for rows in blocks(len(sample), len(space)) if space.parents else ():
         eligible[rows] = space.eligible(sample.included(rows)).sum(axis=1)
-    keys, kind = np.unique(sample.size * (len(space) + 1) + eligible, return_inverse=True)
-    (inside, eligible), weights = np.divmod(keys, len(space) + 1), np.bincount(kind, sample.weights)
-    exact = posterior.is_exact and not space.parents
-    if exact:
-        inside, eligible, weights = np.arange(posterior.sizes.size), np.array(len(space)), posterior.sizes
-    a, b = prior.rate_shapes[0] + inside[:, None], prior.rate_shapes[1] + (eligible - inside)[:, None]
+    keys, kind = np.unique(sample.size * (len(space) + 1) + eligible - sample.size, return_inverse=True)
+    return np.array(np.divmod(keys, len(space) + 1)), np.bincount(kind, sample.weights), kind
+
+
+def _inclusion_rate(posterior: Posterior, probabilities: np.ndarray) -> np.ndarray:
+    from scipy.special import betainc, expit
+
+    prior = posterior.problem.log_prior
+    if prior.rate_shapes is None:
+        return np.repeat([np.nan, np.nan] if prior.rate is None else [prior.rate, 0.0], len(_SUMMARIES))
+    counts, weights, kind = rate_counts(posterior)
+    a, b = (counts + np.array(prior.rate_shapes)[:, None])[:, :, None]
 
     def quantiles(levels: np.ndarray) -> np.ndarray:
         logit = np.zeros(levels.size)
@@ -136,5 +145,5 @@ def _inclusion_rate(posterior: Posterior, probabilities: np.ndarray) -> np.ndarr
         return expit(logit)
 
     values = np.column_stack([betainc(a, b, quantiles(probabilities)), a / (a + b)])
-    errors = np.zeros(len(_SUMMARIES)) if exact else posterior.standard_error(values[kind])
+    errors = np.zeros(len(_SUMMARIES)) if kind is None else posterior.standard_error(values[kind])
     return _row(quantiles, probabilities, weights @ values[:, -1], errors)

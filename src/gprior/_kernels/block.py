@@ -6,14 +6,13 @@ whether it has column c.
 """
 
 from dataclasses import dataclass
-
 from typing import Any
 
 from numba import types
-from numba.extending import intrinsic
 
 from gprior._kernels import emit
 from gprior._kernels.emit import Memory, Vector
+from gprior._kernels.jit import intrinsic
 
 DEPTH = 5
 LEAVES = 1 << DEPTH

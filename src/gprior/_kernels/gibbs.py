@@ -8,7 +8,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from gprior._kernels.emit import LANES
 from gprior._kernels.fit import line
@@ -27,6 +26,7 @@ from gprior._kernels.lanes import (
     log,
     smaller,
     total,
+    trailing_zeros,
     uniforms,
 )
 from gprior._kernels.layout import Regression

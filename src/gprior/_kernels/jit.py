@@ -6,8 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from numba import njit
+import numba.extending
 from numba.core import event
+
+# numba's own annotations know neither our options nor that callers omit an intrinsic's typing context.
+njit: Any = numba.njit
+intrinsic: Any = numba.extending.intrinsic
 
 # Kernels allocate nothing, so numba's reference counting (_nrt) would only slow the inner loops.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -33,18 +37,21 @@ def inline(function: Callable[..., Any]) -> Any:
     return njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
-class _Announcer(event.Listener):
-    """Explains the wait, once, when a kernel is not in the cache."""
+class _Announcer(event.TimingListener):
+    """Explains the wait, once, when a kernel is not in the cache, and times it."""
 
     announced = False
 
     def on_start(self, started: event.Event) -> None:
+        super().on_start(started)
         if not self.announced and started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.announced = True
             print("gprior is compiling for this processor. Later runs reuse the result.", file=sys.stderr)
 
-    def on_end(self, ended: event.Event) -> None:
-        pass
+
+_ANNOUNCER = _Announcer()
+event.register("numba:compile", _ANNOUNCER)
 
 
-event.register("numba:compile", _Announcer())
+def seconds_compiling() -> float:
+    return _ANNOUNCER.duration if _ANNOUNCER.done else 0.0

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.cpython.unsafe import numbers
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from gprior._kernels import emit
 from gprior._kernels.emit import LANES, Memory, Vector
+from gprior._kernels.jit import intrinsic
 
 # For annotations: these values exist only inside compiled code.
 Lanes = Any
 Pointer = Any
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 class _Sized(types.Type):
@@ -141,7 +144,7 @@ def by_count(typing_context: Any, like: Any, values: Any, start: Any) -> Any:
         ]
         while len(parts) > 1:
             joined = range(2 * parts[0].type.count)
-            parts = [emit.shuffle(builder, *parts[i : i + 2], joined) for i in range(0, len(parts), 2)]
+            parts = [emit.shuffle(builder, parts[i], parts[i + 1], joined) for i in range(0, len(parts), 2)]
         return parts[0]
 
     return widest(like)(like, values, types.intp), lower

@@ -15,12 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from gprior._kernels import emit
 from gprior._kernels.block import LEAVES
 from gprior._kernels.emit import LANES, Memory, Vector
-from gprior._kernels.jit import inline
+from gprior._kernels.jit import inline, intrinsic
 from gprior._kernels.lanes import Lanes, Pointer, at, lanes_type, larger, log, smaller
 
 ROWS = 3

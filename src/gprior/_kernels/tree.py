@@ -12,7 +12,7 @@ import numpy as np
 from gprior._kernels import block, leaves
 from gprior._kernels.block import DEPTH, LEAVES
 from gprior._kernels.emit import GROUP, LANES
-from gprior._kernels.jit import inline, kernel, routine
+from gprior._kernels.jit import kernel, routine
 from gprior._kernels.lanes import (
     Lanes,
     Pointer,

@@ -64,11 +64,13 @@ def read_table(
         value_labels=value_labels,
     )
     with _naming(path):
-        return table.read() if isinstance(table, ParquetBlocks) else table
+        frame = table.read() if isinstance(table, ParquetBlocks) else table
+    frame.index = pd.RangeIndex(len(frame))
+    return frame
 
 
 def open_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame | ParquetBlocks:
-    """As `read_table`, except that a large Parquet file is returned unread, to be taken in blocks."""
+    """As `read_table`, but rows keep their numbers in the file, and a large Parquet file comes in blocks."""
     if not isinstance(path, str | PathLike):
         raise InputError(f"Give the path of a file, not a {type(path).__name__}.")
     settled = Options.of(**options)
@@ -90,6 +92,7 @@ def open_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame | Parq
             frame = tidy(read_sheet(data, settled.sheet, notes), settled, notes)
         else:
             frame = (read_stata if kind == "stata" else read_r)(data, settled, notes)
+            frame.index = pd.RangeIndex(1, len(frame) + 1)
     frame.attrs = {"notes": notes}
     return frame
 

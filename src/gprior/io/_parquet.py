@@ -38,9 +38,9 @@ class ParquetBlocks:
         self.attrs: dict[str, Any] = {"notes": notes}
 
     def blocks(self) -> Iterator[pd.DataFrame]:
-        """Frames of consecutive rows, indexed by their position in the file."""
+        """Frames of consecutive rows, indexed by their number in the file, from 1."""
         width = len(self.columns)
-        start = 0
+        start = 1
         with reading("Parquet"), self._open(buffer_size=max(4096, _BUFFER_BYTES // width)) as file:
             for batch in file.iter_batches(max(1, BLOCK_CELLS // width), columns=self.columns, use_threads=False):
                 block = self._as_frame(batch)
@@ -53,6 +53,7 @@ class ParquetBlocks:
         check_shape(self.n_rows, len(self.columns))
         with reading("Parquet"), self._open() as file:
             frame = self._as_frame(file.read(columns=self.columns))
+        frame.index = pd.RangeIndex(1, len(frame) + 1)
         frame.attrs = {"notes": list(self.attrs["notes"])}
         return frame
 

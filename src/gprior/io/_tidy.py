@@ -36,7 +36,7 @@ def tidy(grid: Grid, options: Options, notes: list[str]) -> pd.DataFrame:
     notes.extend(remarks)
     if grid.separator is None:
         values = {name: _whole_if_possible(column) for name, column in values.items()}
-    return pd.DataFrame(values, copy=False)
+    return pd.DataFrame(values, copy=False).set_axis(rows.number(rows.kept))
 
 
 def _evident_mark(grid: Grid, layout: Layout) -> str | None:

@@ -46,7 +46,8 @@ class LogPrior:
     def of(cls, terms: int, **parts: Any) -> "LogPrior":
         by_size = {name: np.zeros(terms + 1) for name in ("by_included", "by_excluded", "by_eligible")}
         by_term = {name: np.zeros(terms) for name in ("odds", "eligible")}
-        return cls(**(by_size | by_term | parts))
+        fields: dict[str, Any] = {**by_size, **by_term, **parts}
+        return cls(**fields)
 
     def by_size(self, included: Any, eligible: Any) -> np.ndarray:
         excluded = np.maximum(eligible - included, 0)

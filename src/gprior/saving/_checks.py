@@ -10,6 +10,7 @@ from gprior._design import Design
 from gprior.errors import InputError
 from gprior.saving._archive import Arrays, Header
 from gprior.search.models import Models, blocks, pack, word_count
+from gprior.search.posterior import DRAWS
 from gprior.search.problem import Problem
 from gprior.search.settings import SAMPLERS
 from gprior.search.target import RANDOM_WORDS
@@ -98,11 +99,10 @@ def _check_exact(problem: Problem, arrays: Arrays) -> None:
     checked(arrays, "joint", (columns, columns), 0)
     checked(arrays, "sizes", (problem.space.max_terms + 1,), 0)
     require(checked(arrays, "pairs", (columns, None))[0, 1] > 0, "pairs")
-    require(checked(arrays, "masses", (None,), 0).sum() > 0, "masses")
     require(checked(arrays, "shifts", (None,)).size, "shifts")
     kept = checked(arrays, "best_weight", (None,), -np.inf).size
     require(len(_models(problem, arrays, "best", kept)), "best")
-    require(len(_models(problem, arrays, "draws", None)), "draws")
+    _models(problem, arrays, "draws", DRAWS)
 
 
 def _check_chains(problem: Problem, header: Header, arrays: Arrays) -> None:
@@ -111,6 +111,9 @@ def _check_chains(problem: Problem, header: Header, arrays: Arrays) -> None:
     require(0 < header["tolerance"] < 1, "tolerance")
     require(isinstance(header["stopped"], str), "stopped")
     require(0 <= header["work"] < _LARGEST, "work")
+    log_mass = header["log_mass"]
+    require(log_mass is None or (len(log_mass) == 2 and all_of(float, log_mass)), "log_mass")
+    checked(arrays, "estimate", (4, terms), -1, np.inf)
     most_columns, smallest_r = header["reach"]
     _whole(most_columns, space.sizes.start, space.sizes[-1], "reach")
     require(type(smallest_r) is float and 0 < smallest_r <= 1.001, "reach")

@@ -1,6 +1,6 @@
 """Several chains run in step, and what they have recorded, in bounded memory."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -85,10 +85,8 @@ class History:
         starts = np.arange(0, self.inclusion.shape[1], group)
         sums = [np.add.reduceat(part, starts, axis=1) if self.done else part for part in (self.inclusion, self.drift)]
         kept = np.s_[:, every - 1 :: every]
-        return History(
-            self.done, self.batch * group, self.thin * every, sums[0], sums[1], self.draws[kept], self.log_weights[kept],
-            self.moves, self.visited, self.visited_bits,
-        )  # fmt: skip
+        batched = replace(self, batch=self.batch * group, inclusion=sums[0], drift=sums[1])
+        return replace(batched, thin=self.thin * every, draws=self.draws[kept], log_weights=self.log_weights[kept])
 
     def next_step(self, iterations: int) -> Step:
         return Step(iterations, self.done, self.batch, self.thin)
@@ -100,10 +98,8 @@ class History:
                 new[:, 0] += old[:, -1]
             return np.concatenate([old[:, : old.shape[1] - overlaps], new], axis=1)
 
-        visited, bits = (
-            np.concatenate([self.visited, *(outcome.visited for outcome in outcomes)]),
-            self.visited_bits,
-        )
+        bits = self.visited_bits
+        visited = np.concatenate([self.visited, *(outcome.visited for outcome in outcomes)])
         visited = np.unique(visited[visited <= np.uint64(2 ** (64 - bits) - 1)])
         while visited.size > _MOST_HASHES:
             bits += 1
@@ -126,8 +122,9 @@ class History:
 
     @classmethod
     def from_state(cls, arrays: dict[str, np.ndarray]) -> "History":
-        values: dict[str, Any] = {name: arrays[name] for name in cls.__dataclass_fields__}
-        return cls(**{name: value if value.ndim else int(value) for name, value in values.items()})
+        stored = (arrays[name] for name in cls.__dataclass_fields__)
+        values: list[Any] = [value if value.ndim else int(value) for value in stored]
+        return cls(*values)
 
 
 def _doublings(ratio: float) -> int:

@@ -119,7 +119,7 @@ class ExactPosterior(Posterior):
     workers: Workers
     seed: int
     tally: Tally
-    masses: np.ndarray  # by chunk
+    masses: np.ndarray | None  # by chunk; files leave them out, so that releases are free to cut chunks anew
     shifts: np.ndarray
     method = "exact"
 
@@ -178,7 +178,9 @@ class ExactPosterior(Posterior):
         return Models.equal(self.problem, words[order[weights[order] > IMPOSSIBLE / 2]])
 
     def draws(self, count: int = DRAWS, seed: int | None = None) -> Models:
-        return self._default_draws if (count, seed) == (DRAWS, None) else self._draw(count, seed)
+        if seed is not None or count > DRAWS:
+            return self._draw(count, seed)
+        return self._default_draws if count == DRAWS else self._default_draws[:count]
 
     @cached_property
     def _default_draws(self) -> Models:
@@ -186,6 +188,10 @@ class ExactPosterior(Posterior):
 
     def _draw(self, count: int, seed: int | None) -> Models:
         """A second pass, over only the chunks on which draws fall."""
+        if self.masses is None:
+            again = enumerate_models(self.problem, self.workers, keep=1)
+            assert again.masses is not None
+            self.masses = again.masses * np.exp(again.shifts[0] - self.shifts[0])
         random = np.random.default_rng(self.seed if seed is None else seed)
         job = replace(_make_pass([self.problem], 1), shifts=self.shifts[:1])
         shares = random.multinomial(count, self.masses / self.masses.sum())
@@ -220,12 +226,12 @@ class ExactPosterior(Posterior):
         return enumerate_models(self.problem.under(scoring.Flat()), self.workers, keep=1)
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = {**self.tally._asdict(), "masses": self.masses, "shifts": self.shifts}
+        arrays = {**self.tally._asdict(), "shifts": self.shifts}
         return {"method": self.method, "seed": self.seed}, arrays | {"draws": self.draws().words}
 
     @classmethod
     def from_state(cls, problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "ExactPosterior":
         tally = Tally(*(arrays[name] for name in Tally._fields))
-        posterior = cls(problem, Workers(), header["seed"], tally, arrays["masses"], arrays["shifts"])
+        posterior = cls(problem, Workers(), header["seed"], tally, None, arrays["shifts"])
         vars(posterior)["_default_draws"] = Models.equal(problem, arrays["draws"])
         return posterior

@@ -126,4 +126,4 @@ def resume(
 def restore(problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Posterior:
     """The inverse of `Posterior.to_state`."""
     kind = exact.ExactPosterior if header["method"] == "exact" else posterior_class(header["method"])
-    return kind.from_state(problem, header, arrays)  # type: ignore[attr-defined]
+    return kind.from_state(problem, header, arrays)

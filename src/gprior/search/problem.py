@@ -89,7 +89,7 @@ class Problem:
         """No model has a smaller r, short of a perfect fit."""
         if self.saturated or self.setting.p >= MOST_GRAM_COLUMNS:
             return float(self.rank_floor[0])
-        full = np.linalg.qr(np.roll(self.factor, -1, axis=1), mode="r")[-1, -1] ** 2
+        full = np.asarray(np.linalg.qr(np.roll(self.factor, -1, axis=1), mode="r"))[-1, -1] ** 2
         return float(max(full, self.rank_floor[0]))
 
     @cached_property

@@ -171,8 +171,8 @@ def evidence_series(found: list[ReweightedPosterior]) -> tuple[np.ndarray, np.nd
     """
     base, tolerance, problems = found[0].base, found[0].tolerance, [column.problem for column in found]
     scale = np.array([column.log_ratio for column in found])
-    series, rounds = np.concatenate([column.ratio_series for column in found], axis=2), []
-    length = 0
+    series, length = np.concatenate([column.ratio_series for column in found], axis=2), 0
+    rounds: list[np.ndarray] = []
     with Progress(base.workers.progress) as progress:
         while base.stopped != "Ctrl-C" and progress.elapsed < base.run.settings.time_limit:
             mean = series.mean(axis=(0, 1))

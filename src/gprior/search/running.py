@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from gprior._kernels.jit import seconds_compiling
 from gprior.errors import InputError
 from gprior.search.settings import require_count
 
@@ -80,18 +81,23 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
+def clock() -> float:
+    """Seconds that leave out compiling, which would eat into time limits and inflate estimates."""
+    return time.monotonic() - seconds_compiling()
+
+
 class Progress:
     """One line on standard error, once a run has lasted long enough to need it."""
 
     def __init__(self, enabled: bool) -> None:
         self._live = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        self._start = time.monotonic()
+        self._start = clock()
         self._next = 2.0 if enabled else float("inf")
         self._width = 0
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self._start
+        return clock() - self._start
 
     def show(self, text: str, fraction_done: float) -> None:
         if self.elapsed < self._next or not 0 < fraction_done < 1:

@@ -165,7 +165,9 @@ class SampledPosterior(WeightedPosterior):
     def log_mass(self) -> tuple[float, float]:
         history, stepper = self.run.history, self.run.stepper
         scans = history.done * (stepper.target.proposals / len(self.problem.space) if stepper.with_g else 1)
-        iterations = int(max(min(scans / 4, 4 * stepper.stride), 256))
+        # Someone who has interrupted the run should not wait long for its summary.
+        longest = stepper.stride / 16 if self.stopped == "Ctrl-C" else 4 * stepper.stride
+        iterations = int(max(min(scans / 4, longest), 256))
         starts = np.array([state.words for state in self.run.states])
         return evidence.log_mass(stepper, self.best_visited(1), self.pip, starts, iterations, self.seed, self.workers)
 
@@ -180,12 +182,13 @@ class SampledPosterior(WeightedPosterior):
             "reach": stepper.reach,
             "jumps": stepper.jumps,
             "work": float(stepper.work),
+            "log_mass": vars(self).get("log_mass"),
         }
         states = {
             f"state_{name}": np.array(values)
             for name, values in zip(State._fields, zip(*run.states, strict=True), strict=True)
         }
-        return header, run.history.to_state() | states | {"known": run.known}
+        return header, run.history.to_state() | states | {"known": run.known, "estimate": np.array(self.estimate)}
 
     @classmethod
     def from_state(cls, problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "SampledPosterior":
@@ -195,7 +198,12 @@ class SampledPosterior(WeightedPosterior):
         states = [State(*parts) for parts in zip(*(arrays[f"state_{name}"] for name in State._fields), strict=True)]
         settings = SAMPLERS[header["method"]](**header["settings"])
         run = Run(settings, header["tolerance"], stepper, states, History.from_state(arrays), arrays["known"])
-        return cls(run, header["seed"], Workers(), header["stopped"])
+        posterior = cls(run, header["seed"], Workers(), header["stopped"])
+        # The figures that were published stay, even if later releases estimate them better.
+        vars(posterior)["estimate"] = convergence.Estimate(*arrays["estimate"])
+        if header["log_mass"]:
+            vars(posterior)["log_mass"] = tuple(header["log_mass"])
+        return posterior
 
     def fork(self, **changes: Any) -> Run:
         """The run with other settings, to go on from without disturbing this one."""

@@ -16,6 +16,8 @@ from gprior.search.warmup import warm_up
 
 # Before the first look, each chain gets this much work, within these numbers of iterations.
 _FIRST_WORK, _FEWEST, _ENOUGH = 3e7, 256, 4096
+# mc3's visit frequencies must have had the chance to see anything as common as the tolerance.
+_FIRST_PROPOSALS, _FIRST_PROPOSALS_A_TERM = 2**18, 2**10
 
 
 def posterior_class(method: str) -> type[SampledPosterior]:
@@ -52,9 +54,8 @@ def _scans(run: Run, iterations: int) -> int:
 
 
 def _first_length(run: Run) -> int:
-    # Visit frequencies must have had the chance to see anything as common as the tolerance.
     if run.stepper.with_g:
-        return _scans(run, 4 * _ENOUGH * len(run.stepper.problem.space) // 16 + 64 * _ENOUGH)
+        return _scans(run, _FIRST_PROPOSALS + _FIRST_PROPOSALS_A_TERM * len(run.stepper.problem.space))
     return 2 ** round(math.log2(np.clip(_FIRST_WORK / run.stepper.work, _FEWEST, _ENOUGH)))
 
 
@@ -77,7 +78,8 @@ def carry_on(run: Run, seed: int, workers: Workers, progress: Progress) -> Sampl
                 outcomes = run.stepper.step(run.states, history.next_step(iterations), workers)
                 states = [outcome.state for outcome in outcomes]
                 run = replace(run, states=states, history=history.extended(outcomes, iterations))
-                progress.show(status, (run.history.done - began) / (max(expected, goal) - began))
+                share = (run.history.done - began) / (max(expected, goal) - began)
+                progress.show(status, max(share, progress.elapsed / settings.time_limit))
             posterior = kind(run, seed, workers.local(), "the number of iterations asked for" if fixed else "")
             if fixed or posterior.converged:
                 return posterior

@@ -94,7 +94,7 @@ def _at_size(prior: GPrior, setting: Setting, k: int, r: np.ndarray, smallest_r:
     closed = _closed_form(prior, setting)
     if isinstance(prior, EBLocal):
         g = local_g(k, r, setting.nu)
-        closed = setting.nu / 2, 1 / (1 + g), np.log1p(g) / 2  # type: ignore[assignment]
+        closed = setting.nu / 2, 1 / (1 + g), np.log1p(g) / 2
     if closed:
         power, complement, penalty = closed
         log_bf = -power * np.log(complement + (1 - complement) * r) - penalty * k

@@ -92,6 +92,7 @@ class Pass:
             last_terms=np.zeros((LANES, DEPTH), np.int64),
         )
         square = (columns, columns)
-        totals = tree.Totals(*map(np.zeros, (square, square, (columns, 2 * priors), space.max_terms + 1)))
+        pairs, sizes = np.zeros((columns, 2 * priors)), np.zeros(space.max_terms + 1)
+        totals = tree.Totals(np.zeros(square), np.zeros(square), pairs, sizes)
         tree.enumerate_cubes(self.data, self.scores, self.riders, plan, self.safe, work, picks, totals)
         return totals, picks

@@ -171,7 +171,8 @@ def _rules(problem: Problem, movable: np.ndarray, most_columns: int, least_r: fl
 def _density(problem: Problem, reach: Reach) -> mc3.Density:
     prior, setting = problem.prior, problem.setting
     if not isinstance(prior, Mixture):
-        return mc3.Density(np.zeros(0), *np.zeros((3, 1, 1)), np.zeros(1, np.int64))
+        unused = np.zeros((1, 1))
+        return mc3.Density(np.zeros(0), unused, unused, unused, np.zeros(1, np.int64))
     sizes = np.arange(1, reach.columns + 1) if prior.model_specific else np.array([1])
     rules = [scoring.rule_for(prior, setting, int(k), reach.r) for k in sizes]
     edges = np.append(rules[0].left, rules[0].right[-1])

@@ -1,7 +1,7 @@
 """Searching under several priors on g at once, by enumeration or by sampling."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from gprior.search.posterior import Posterior
 from gprior.search.problem import Problem
 from gprior.search.reweighting import ReweightedPosterior, blend_of, evidence_series, reweight, sample_together
 from gprior.search.riders import enumerate_together
+from gprior.search.running import clock
 from gprior.search.settings import Gibbs
 
 
@@ -68,6 +69,7 @@ def search_together(problems: Sequence[Problem], search: Search) -> Together:
         return Together(enumerate_together(problems, search.workers, search.seed), [])
     if len(problems) == 1:
         return Together([search.run(problems[0])], [])
+    deadline = clock() + sampler.time_limit
     shared = sample_together(problems, sampler, search.tolerance, search.seed, search.workers)
     if shared[0].base.stopped == "Ctrl-C":
         return Together(list(shared), shared)
@@ -76,5 +78,10 @@ def search_together(problems: Sequence[Problem], search: Search) -> Together:
     posteriors: list[Posterior] = []
     for column in shared:
         interrupted = any(getattr(posterior, "stopped", "") == "Ctrl-C" for posterior in posteriors)
-        posteriors.append(column if interrupted or (as_asked and column.converged) else search.run(column.problem))
+        left = deadline - clock()
+        if interrupted or left <= 0 or (as_asked and column.converged):
+            posteriors.append(column)
+        else:
+            own = replace(search, method=replace(sampler, time_limit=left)).run(column.problem)
+            posteriors.append(own if own.converged or not as_asked else min(own, column, key=lambda p: p.pip_se.max()))
     return Together(posteriors, shared)

@@ -45,7 +45,7 @@ def _scattered(stepper: Stepper, count: int, random: np.random.Generator) -> np.
 def _related(problem: Problem) -> list[tuple[int, ...]]:
     """Sets of terms that may have to move together: similar columns, rivals, a term and its margins."""
     space = problem.space
-    sets = [pair for members in space.exclusive for pair in combinations(members, 2)]
+    sets: list[tuple[int, ...]] = [pair for members in space.exclusive for pair in combinations(members, 2)]
     for child, parents in space.parents.items():
         sets += [(child, parent) for parent in parents] + [(child, *space.ancestors(child))]
         sets += combinations(parents, 2) if space.weak else []
@@ -97,7 +97,7 @@ def warm_up(
     rate = min(len(sets) / 8, 64)
     stepper = Stepper(problem, stepper.reach, Jumps(sets, tuple(range(len(sets))), rate), work=stepper.work)
     trial = stepper.step(fresh_states(ends[:chains], random), Step(min(128, stepper.stride)), workers)
-    tried, chances = sum(outcome.record.jump_chances for outcome in trial).T
+    tried, chances = np.sum([outcome.record.jump_chances for outcome in trial], axis=0).T
     merit = np.sqrt(chances / np.maximum(tried, 1)) + 0.02
     merit[: len(_distinct(between))] += 0.1
     menu = np.repeat(np.arange(len(sets)), np.ceil(_MENU * merit / max(merit.sum(), 1e-9)).astype(int))

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gprior._inference.hyper import log_g_quantiles
+from gprior._inference.hyper import log_g_quantiles, rate_counts
 from gprior.errors import InputError, listed
 from gprior.priors import DEFAULT_MODEL_PRIOR, DEFAULT_PRIOR
 from gprior.priors.base import require
 from gprior.priors.on_g import log_beta
 from gprior.result import Fit
 from gprior.search import scoring
-from gprior.search.models import Models, blocks
+from gprior.search.models import Models
 from gprior.search.posterior import Posterior, SymmetricPrior
 from gprior.search.problem import Problem
 from gprior.search.settings import require_count
@@ -153,16 +153,7 @@ def _of_beta_rate(a: float, b: float, x: np.ndarray) -> np.ndarray:
 
 
 def _posterior_of_rate(posterior: Posterior, x: np.ndarray) -> np.ndarray:
-    space, (a, b) = posterior.problem.space, _rate_shapes(posterior.problem)
-    if space.parents:
-        models = posterior.sample
-        parts = blocks(len(models), len(space))
-        eligible = np.concatenate([space.eligible(models.included(rows)).sum(axis=1) for rows in parts])
-        counts, places = np.unique([models.size, eligible - models.size], axis=1, return_inverse=True)
-        shares = np.bincount(places.ravel(), models.weights)
-    else:
-        sizes = np.flatnonzero(posterior.sizes)
-        counts, shares = np.array([sizes, len(space) - sizes]), posterior.sizes[sizes]
+    (a, b), (counts, shares, _) = _rate_shapes(posterior.problem), rate_counts(posterior)
     return shares @ np.array([_of_beta_rate(a + inside, b + outside, x) for inside, outside in counts.T])
 
 
