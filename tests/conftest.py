@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,3 +12,13 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("needs ../shared")
     return SHARED
+
+
+@pytest.fixture(autouse=True, scope="session")
+def each_kernel_compiles_once():
+    """An argument of another type, such as an int for a float, would make users wait for a second compilation."""
+    yield
+    for name, module in list(sys.modules.items()):
+        for label, value in vars(module).items() if name.startswith("gprior._kernels.") else ():
+            if getattr(value, "targetoptions", {}).get("nogil"):
+                assert len(value.signatures) <= 1, label

@@ -122,7 +122,9 @@ def test_a_damaged_checkpoint_is_never_merged(tmp_path):
 
 
 def test_a_long_run_shows_progress_and_stops_at_ctrl_c():
-    code = "import gprior as gp; gp.bma('y ~ .', gp.datasets.growth(), method='exact')"
+    # A job started in the background inherits an ignored SIGINT.
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    code += "import gprior as gp; gp.bma('y ~ .', gp.datasets.growth(), method='exact')"
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE, text=True) as process:
         try:
             line = next(line for line in process.stderr if "compiling" not in line)

@@ -13,6 +13,7 @@ from gprior.search import chains, convergence
 
 LARGE = json.loads((Path(__file__).parent / "reference" / "large_exact.json").read_text())
 GROWTH = gp.datasets.growth()
+SLOW_MC3 = pytest.param("mc3", marks=pytest.mark.slow)
 
 
 def hard_problem(name):
@@ -42,7 +43,7 @@ def assert_honest(fits, pip, log_evidence):
     assert 0.4 < np.sqrt(np.mean(scores**2)) < 1.8
 
 
-@pytest.mark.parametrize("method", ["gibbs", "mc3", gp.BAS(models=30)], ids=["gibbs", "mc3", "bas"])
+@pytest.mark.parametrize("method", ["gibbs", SLOW_MC3, gp.BAS(models=30)], ids=["gibbs", "mc3", "bas"])
 @pytest.mark.parametrize("name", ["near-duplicates", "pair", "two modes", "noise"])
 def test_errors_are_honest_on_hard_problems(name, method):
     X, y, options = hard_problem(name)

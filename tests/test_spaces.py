@@ -9,6 +9,7 @@ import pytest
 
 import gprior as gp
 from gprior.priors import Bernoulli, BetaBinomial
+from gprior.search.counted import CountedPrior
 
 
 def random_case(seed):
@@ -87,8 +88,10 @@ def test_enumeration_matches_brute_force(seed):
 def test_samplers_match_brute_force(seed, method):
     data, formula, options, names, truth = random_case(seed)
     fit = gp.bma(formula, data, method=method, tolerance=0.004, **options)
+    searched = not isinstance(fit._posterior.before_data, CountedPrior)
     assert fit.converged
     assert (np.abs(fit.pip[names] - truth.pip) < 5 * fit.pip_se[names] + 2e-4).all()
+    assert (np.abs(fit.prior_pip[names] - truth.prior_pip) < (0.02 if searched else 1e-12)).all()
     assert abs(fit.log_evidence - truth.log_evidence) < 5 * fit.log_evidence_se + 1e-3
     assert fit.top_models(1).log_bf.iloc[0] == pytest.approx(truth.log_bf[truth.prob.argmax()], abs=1e-7)
 

@@ -63,7 +63,7 @@ def settle(space: ModelSpace, included: np.ndarray | None = None, done: int = 0)
     yield Cubes(included, free)
 
 
-def _log_choose(n: int) -> np.ndarray:
+def log_choose(n: int) -> np.ndarray:
     steps = np.arange(n)
     return np.concatenate([[0.0], np.cumsum(np.log((n - steps) / (steps + 1)))])
 
@@ -78,7 +78,7 @@ def _log_subsets(classes: tuple[int, ...], counts: tuple[int, ...], terms: int, 
     ways[0, 0] = 0
     for width in wide:
         ways[1:, width:] = np.logaddexp(ways[1:, width:], ways[:-1, :-width])
-    out, choose = np.full(terms + 1, -np.inf), _log_choose(singles)
+    out, choose = np.full(terms + 1, -np.inf), log_choose(singles)
     for j, by_columns in enumerate(np.logaddexp.accumulate(ways, axis=1)):
         more = np.arange(min(singles, terms - j, columns) + 1)
         fitting = by_columns[np.minimum(columns - more, by_columns.size - 1)]

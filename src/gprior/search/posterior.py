@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gprior.search import cubes
+from gprior.search.counted import CountedPrior, count_prior
 from gprior.search.models import Models, Moments
 from gprior.search.problem import Problem
 from gprior.search.running import Workers
@@ -88,9 +88,12 @@ class Posterior(ABC):
         return self.moments.mean
 
     @cached_property
-    def before_data(self) -> "Posterior | SymmetricPrior":
+    def before_data(self) -> "Posterior | CountedPrior":
         """The prior over the allowed models: its `pip`, `sizes` and `log_mass`."""
-        return SymmetricPrior(self.problem) if SymmetricPrior.serves(self.problem) else self.search_prior()
+        # With more columns than rows, the collinear sets are not all known, and only a pass meets the others.
+        if self.is_exact and self.problem.saturated:
+            return self.search_prior()
+        return count_prior(self.problem) or self.search_prior()
 
     @property
     def log_evidence(self) -> tuple[float, float]:
@@ -99,22 +102,3 @@ class Posterior(ABC):
 
     def probability(self, models: Models) -> np.ndarray:
         return np.minimum(np.exp(np.minimum(models.log_weight - self.log_mass[0], 1)), 1)
-
-
-class SymmetricPrior:
-    """The prior in closed form, where it treats all terms alike."""
-
-    def __init__(self, problem: Problem) -> None:
-        space = problem.space
-        sizes = np.arange(space.max_terms + 1)
-        log_weights = cubes.log_counts(space)[sizes] + problem.log_prior.by_size(sizes, len(space))
-        self.log_mass = float(np.logaddexp.reduce(log_weights)), 0.0
-        self.sizes = np.exp(log_weights - self.log_mass[0])
-        self.pip = np.full(len(space), self.sizes @ sizes / max(len(space), 1))
-
-    @staticmethod
-    def serves(problem: Problem) -> bool:
-        space = problem.space
-        widest = np.sort(space.width)[::-1][: space.max_terms].sum() + space.forced.size
-        by_term = problem.dilution or problem.collinear or problem.log_prior.eligible.any()
-        return not (by_term or space.constrained or widest > space.max_columns)

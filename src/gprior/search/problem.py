@@ -40,7 +40,7 @@ class Problem:
     dilution: float
     factor: np.ndarray
     rank_floor: np.ndarray
-    collinear: bool  # whether some sets of columns are known to be rank-deficient
+    collinear: frozenset[int]  # the columns of the sets that are known to be rank-deficient
 
     @classmethod
     def of(
@@ -48,7 +48,8 @@ class Problem:
     ) -> "Problem":
         setting = Setting(design.n_obs, len(design.columns), design.n_flat)
         factor, floor = design.factor, design.rank_floor
-        return cls(space, setting, prior, model_prior, dilution, factor, floor, bool(design.dependencies))
+        collinear = frozenset(column for members in design.dependencies for column in members)
+        return cls(space, setting, prior, model_prior, dilution, factor, floor, collinear)
 
     def under(self, prior: GPrior) -> "Problem":
         """The same problem with another prior on g. What does not depend on that prior is worked out once."""

@@ -77,7 +77,7 @@ class RiderPosterior(Posterior):
         return self._own.standard_error(values)
 
     def search_prior(self) -> Posterior:
-        return self._own.before_data  # type: ignore[return-value]
+        return self._own.search_prior()
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         return self._own.to_state()

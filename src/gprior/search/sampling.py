@@ -12,12 +12,13 @@ from gprior.search.running import Progress, Workers
 from gprior.search.sampled import RHAT_LIMIT, Run, SampledPosterior
 from gprior.search.settings import BAS, MC3, Sampler
 from gprior.search.target import Step
-from gprior.search.warmup import warm_up
+from gprior.search.warmup import LATER_MODES, retuned, warm_up
 
 # Before the first look, each chain gets this much work, within these numbers of iterations.
 _FIRST_WORK, _FEWEST, _ENOUGH = 3e7, 256, 4096
 # mc3's visit frequencies must have had the chance to see anything as common as the tolerance.
 _FIRST_PROPOSALS, _FIRST_PROPOSALS_A_TERM = 2**18, 2**10
+_LONG = 3e8  # work a chain
 
 
 def posterior_class(method: str) -> type[SampledPosterior]:
@@ -87,7 +88,14 @@ def carry_on(run: Run, seed: int, workers: Workers, progress: Progress) -> Sampl
             status = f"Sampling: largest pip_se {error:.2g}, aiming for {run.tolerance:g}; R-hat {posterior.rhat:.2f}"
             needed = min(1.1 * (error / run.tolerance) ** 2, 1e9)
             expected = int(goal * needed)
-            goal = int(goal * np.clip(needed, 1.25 if posterior.rhat < RHAT_LIMIT else 2, 8))
+            # Once a run is long, a look costs little beside it, and new jumps may make the forecast too gloomy.
+            is_long = goal >= 1024 and goal * run.stepper.work > _LONG
+            goal = int(goal * np.clip(needed, 1.25 if posterior.rhat < RHAT_LIMIT else 2, 2 if is_long else 4))
+            if is_long and needed > 2:
+                random = np.random.default_rng([seed, run.history.done])
+                found = posterior.chain_draws, posterior.best_visited(LATER_MODES)
+                current = np.array([state.words for state in run.states])
+                run = replace(run, stepper=retuned(run.stepper, *found, current, random, workers))
     except KeyboardInterrupt:
         if run.history.done < 16:
             raise

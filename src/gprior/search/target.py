@@ -128,7 +128,7 @@ class Target:
             caution, scratch = aligned(2, padded(count))
             caution[:count] = gibbs.caution_for(data)
             plan = gibbs.Schedule(
-                step.iterations, step.greedy_after, self.swap_rate, self.jumps.rate, menu, caution, scratch
+                step.iterations, step.greedy_after, self.swap_rate, float(self.jumps.rate), menu, caution, scratch
             )
             gibbs.run_gibbs(data, self.scores, self.rules, walker, plan, record, np.atleast_2d(words))
         else:

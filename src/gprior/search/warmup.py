@@ -1,5 +1,6 @@
-"""Before sampling: starting points far apart, and jumps between the modes that are found from them."""
+"""Starting points far apart, and jumps between the modes that are found from them or met later."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -12,7 +13,7 @@ from gprior.search.running import Workers
 from gprior.search.target import Jumps, Reach, Step
 
 _GROUPS = 4  # jobs among which the climbs are shared
-_MOST_MODES = 10
+_FIRST_MODES, LATER_MODES, _LATER_CLIMBS = 10, 32, 160
 _MOST_FOR_NEIGHBOURS = 6000  # columns; finding each one's nearest costs n p^2
 _SIMILAR = 0.6
 _MENU = 512
@@ -77,30 +78,66 @@ def warm_up(
     related = _distinct(_related(problem))
     stepper = Stepper(problem, Reach.first(problem), Jumps(related, tuple(range(len(related))), len(related) / 4))
     climbs = _GROUPS * max(int(np.clip(4e6 / problem.factor.size, 2, 12)), -(-chains // _GROUPS))
-    starts = _scattered(stepper, climbs, random)
-    groups = starts.reshape(-1, _GROUPS, starts.shape[1]).swapaxes(0, 1).copy()
-    outcomes = stepper.step(fresh_states(groups, random), Step(16, greedy_after=8), workers)
-    ends = np.stack([outcome.state.words for outcome in outcomes], axis=1).reshape(starts.shape)
+    ends = _climb(stepper, _scattered(stepper, climbs, random), Step(16, greedy_after=8), random, workers)
+    modes = _highest(problem, ends, _FIRST_MODES)
+    return *_with_jumps(stepper, related, modes, ends[:chains], random, workers), modes
 
-    found = Models.equal(problem, ends).distinct
+
+def retuned(
+    stepper: Stepper, draws: Models, best: Models, current: np.ndarray, random: np.random.Generator, workers: Workers
+) -> Stepper:
+    """The stepper with jumps between the modes that its chains have met, which a short warm-up can miss."""
+    problem = stepper.problem
+    starts = np.concatenate([best.words, random.choice(draws.words, _LATER_CLIMBS - len(best))])
+    climber = Stepper(problem, stepper.reach, work=stepper.work)
+    modes = _highest(problem, _climb(climber, starts, Step(3, greedy_after=0), random, workers), LATER_MODES)
+    tuned, _ = _with_jumps(climber, _distinct(_related(problem)), modes, current, random, workers)
+    return replace(stepper, reach=tuned.reach, jumps=tuned.jumps)
+
+
+def _climb(
+    stepper: Stepper, starts: np.ndarray, step: Step, random: np.random.Generator, workers: Workers
+) -> np.ndarray:
+    groups = starts.reshape(-1, _GROUPS, starts.shape[1]).swapaxes(0, 1).copy()
+    outcomes = stepper.step(fresh_states(groups, random), step, workers)
+    return np.stack([outcome.state.words for outcome in outcomes], axis=1).reshape(starts.shape)
+
+
+def _highest(problem: Problem, words: np.ndarray, most: int) -> np.ndarray:
+    found = Models.equal(problem, words).distinct
     order = np.argsort(-found.log_weight, kind="stable")
-    modes = found[order[found.log_weight[order] > found.log_weight.max() - 15][:_MOST_MODES]].words
+    return found[order[found.log_weight[order] > found.log_weight.max() - 15][:most]].words
+
+
+def _with_jumps(
+    stepper: Stepper,
+    related: tuple[tuple[int, ...], ...],
+    modes: np.ndarray,
+    starts: np.ndarray,
+    random: np.random.Generator,
+    workers: Workers,
+) -> tuple[Stepper, np.ndarray]:
+    """A stepper with a menu of jumps, and where the chains that tried them out ended."""
+    problem = stepper.problem
     # A chain that starts at a poor mode must have a way out as well.
-    differences = [first ^ second for first, second in combinations(modes, 2)] + [
-        end ^ modes[0] for end in ends[:chains]
-    ]
+    differences = [first ^ second for first, second in combinations(modes, 2)] + list(starts ^ modes[0])
     model, term = Models.equal(problem, np.array(differences)).members
-    between = [tuple(term[model == i].tolist()) for i in range(len(differences))]
+    bridges = _distinct([tuple(term[model == i].tolist()) for i in range(len(differences))])
+    sets = _distinct([*bridges, *related])
+
+    def menu(merit: np.ndarray) -> tuple[int, ...]:
+        # However many pairs of similar columns there are, they must not crowd the modes off the menu.
+        ours, others = np.split(merit, [len(bridges)])
+        merit = np.append(ours * max(others.sum() / max(ours.sum(), 1e-9), 1), others)
+        copies = np.ceil(max(_MENU, 4 * len(sets)) * merit / max(merit.sum(), 1e-9))
+        return tuple(np.repeat(np.arange(len(sets)), copies.astype(int)).tolist())
 
     # A trial run shows which jumps are ever accepted. Those between modes stay on the menu regardless.
-    sets = _distinct(between + list(related))
-    rate = min(len(sets) / 8, 64)
-    stepper = Stepper(problem, stepper.reach, Jumps(sets, tuple(range(len(sets))), rate), work=stepper.work)
-    trial = stepper.step(fresh_states(ends[:chains], random), Step(min(128, stepper.stride)), workers)
+    stepper = replace(stepper, jumps=Jumps(sets, menu(np.ones(len(sets))), min(len(sets) / 8, 64)))
+    trial = stepper.step(fresh_states(starts, random), Step(min(128, stepper.stride)), workers)
     tried, chances = np.sum([outcome.record.jump_chances for outcome in trial], axis=0).T
-    merit = np.sqrt(chances / np.maximum(tried, 1)) + 0.02
-    merit[: len(_distinct(between))] += 0.1
-    menu = np.repeat(np.arange(len(sets)), np.ceil(_MENU * merit / max(merit.sum(), 1e-9)).astype(int))
-    jumps = Jumps(sets, tuple(menu.tolist()), max(0.25, len(problem.space.deciding) / 4))
+    merit = np.sqrt(chances / np.maximum(tried, 1)) + 0.02 + 0.1 * (np.arange(len(sets)) < len(bridges))
+    # A jump costs the same whatever p is, so the dearer a scan, the more can go with it.
+    rate = max(0.25, len(problem.space.deciding) / 4, len(problem.space) / 128)
     states = np.array([outcome.state.words for outcome in trial])
-    return Stepper(problem, stepper.reach, jumps, work=stepper.work), states, modes
+    return replace(stepper, jumps=Jumps(sets, menu(merit), rate)), states

@@ -6,7 +6,7 @@ import numpy as np
 
 from gprior.errors import InputError
 from gprior.priors import DEFAULT_MODEL_PRIOR, Setting, as_model_prior, as_prior
-from gprior.search.posterior import SymmetricPrior
+from gprior.search.counted import count_prior
 from gprior.search.problem import Problem
 from gprior.search.settings import require_count
 from gprior.search.space import ModelSpace
@@ -19,10 +19,15 @@ def without_data(n: int, p: int, prior: Any, model_prior: Any = DEFAULT_MODEL_PR
     columns, nothing = np.arange(1, p + 1), np.zeros(0, np.int64)
     space = ModelSpace(tuple(f"x{i}" for i in columns), columns, np.ones(p, np.int64), nothing, {}, False, (), n - 1)
     setting = Setting(int(n), int(p))
-    problem = Problem(space, setting, as_prior(prior), as_model_prior(model_prior), 0.0, nothing, nothing, False)
-    if not SymmetricPrior.serves(problem):
-        raise InputError(f"The model prior must treat all terms alike here, and {problem.model_prior} does not.")
+    problem = Problem(space, setting, as_prior(prior), as_model_prior(model_prior), 0.0, nothing, nothing, frozenset())
+    prior_sizes(problem)  # so that a model prior by term is refused at once
     return problem
+
+
+def prior_sizes(problem: Problem) -> np.ndarray:
+    if (counted := count_prior(problem)) is None:
+        raise InputError(f"The model prior must treat all terms alike here, and {problem.model_prior} does not.")
+    return counted.sizes
 
 
 def as_points(given: Any, name: str, low: float = -np.inf, high: float = np.inf) -> np.ndarray:

@@ -9,9 +9,8 @@ import pandas as pd
 from gprior.comparison import LEY_STEEL, _labelled
 from gprior.errors import InputError, listed
 from gprior.priors import DEFAULT_MODEL_PRIOR, GPrior, Mixture, PointPrior, Setting, as_prior
-from gprior.search.posterior import SymmetricPrior
 from gprior.search.settings import require_count
-from gprior.theory.common import as_points, without_data
+from gprior.theory.common import as_points, prior_sizes, without_data
 
 _RANGES = {"g": (0, math.inf), "log_g": (-math.inf, math.inf), "shrinkage": (0, 1)}
 
@@ -36,7 +35,7 @@ def density(
         raise InputError(f"of must be one of {listed(_RANGES)}, not {of!r}.")
     chosen = _labelled(LEY_STEEL[:14] if priors is None else priors, as_prior, "priors")
     problem = without_data(n, p, next(iter(chosen.values())), model_prior)
-    sizes = SymmetricPrior(problem).sizes
+    sizes = prior_sizes(problem)
     if size is not None:
         require_count("size", size, 0, sizes.size - 1)
         sizes = 1.0 * (np.arange(sizes.size) == size)

@@ -20,10 +20,10 @@ from gprior.priors.on_g import log_beta
 from gprior.result import Fit
 from gprior.search import scoring
 from gprior.search.models import Models
-from gprior.search.posterior import Posterior, SymmetricPrior
+from gprior.search.posterior import Posterior
 from gprior.search.problem import Problem
 from gprior.search.settings import require_count
-from gprior.theory.common import as_points, without_data
+from gprior.theory.common import as_points, prior_sizes, without_data
 from gprior.theory.on_g import log_density_of_log_g
 
 KINDS = ("model_prior", "complexity", "lack_of_fit")
@@ -54,7 +54,7 @@ def prior_penalty(
     """The prior density of the penalty "model_prior", "complexity" or "lack_of_fit"."""
     problem = without_data(n, p, prior, model_prior)
     x = _points(kind, problem, r2, points)
-    return _prior_density(kind, problem, SymmetricPrior(problem).sizes, r2, x)
+    return _prior_density(kind, problem, prior_sizes(problem), r2, x)
 
 
 def posterior_penalty(kind: str, fit: Fit, *, r2: Sequence[float] = _R2, points: Any = None) -> pd.DataFrame:
