@@ -1,5 +1,5 @@
 """`python -m gprior` is the command line."""
 
-from gprior.cli import main
+from gprior.cli import run
 
-raise SystemExit(main())
+raise SystemExit(run())

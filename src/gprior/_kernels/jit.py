@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numba.extending
-from numba.core import event
+from numba.core import caching, event
 
 # numba's own annotations know neither our options nor that callers omit an intrinsic's typing context.
 njit: Any = numba.njit
@@ -20,11 +20,19 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 _STAMP = hashlib.sha256(_SOURCES).hexdigest()[:10]
 
 
+class _Cache(caching.FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import its whole library and SciPy's: a third of a short run, and of no use to a kernel.
+        return self._load_overload(signature, context)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """An entry point: cached on disk, and free of the GIL."""
     # numba names the cache after the function and watches only its own file, not its helpers'.
     function.__qualname__ += f"_{_STAMP}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    compiled = njit(nogil=True, **_OPTIONS)(function)
+    compiled._cache = _Cache(function)
+    return compiled
 
 
 def routine(function: Callable[..., Any]) -> Any:

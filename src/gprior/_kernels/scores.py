@@ -19,7 +19,7 @@ from numba import types
 from gprior._kernels import emit
 from gprior._kernels.block import LEAVES
 from gprior._kernels.emit import LANES, Memory, Vector
-from gprior._kernels.jit import inline, intrinsic
+from gprior._kernels.jit import inline, intrinsic, kernel
 from gprior._kernels.lanes import Lanes, Pointer, at, lanes_type, larger, log, smaller
 
 ROWS = 3
@@ -124,3 +124,12 @@ def log_bf(scores: Scores, r: Lanes, offset: Lanes, slope: Lanes, intercept: Lan
 @inline
 def log_bf_at(scores: Scores, k: int, r: Lanes, place: Pointer) -> Lanes:
     return log_bf(scores, r, scores.offset[k], scores.slope[k], scores.intercept[k], place)
+
+
+@kernel
+def look_up_all(scores: Scores, k: int, r: np.ndarray, scratch: np.ndarray, out: np.ndarray) -> None:
+    """Fill out[0:3] from a table of pieces, as `quadrature.integrate` does from the prior."""
+    vectors, place, results = r.size // LANES, at(scratch, 0), at(out, 0)
+    for i in range(vectors):
+        locate(scores, at(r, 0)[i], scores.offset[k], scores.slope[k], scores.intercept[k], place)
+        results[i], results[vectors + i], results[2 * vectors + i] = look_up(scores, place)

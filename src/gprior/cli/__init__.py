@@ -1,5 +1,6 @@
 """The command line. Until a command runs, nothing here imports NumPy, pandas or numba."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -10,7 +11,15 @@ from gprior.cli._console import BAD_INPUT, INTERRUPTED, complain, prepare_stream
 from gprior.cli._outputs import command_line
 from gprior.errors import InputError, listed
 
-__all__ = ["main"]
+__all__ = ["main", "run"]
+
+
+def run() -> int:
+    """`main` as a whole process, in which collecting garbage among the imports would be a sixth of a short run."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -77,7 +77,7 @@ def open_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame | Parq
     file = Path(path).expanduser()
     notes: list[str] = []
     with _naming(path):
-        kind, data = load(file)
+        kind, data, again = load(file)
         notes += settled.unused_by(kind)
         if kind == "parquet":
             blocks = ParquetBlocks(file, settled)
@@ -85,7 +85,7 @@ def open_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame | Parq
             is_large = blocks.n_rows * len(blocks.columns) > _parquet.STREAMED_ABOVE_CELLS
             return blocks if is_large else blocks.read()
         if kind == "text":
-            frame = tidy(TextGrid(data, settled, notes), settled, notes)
+            frame = tidy(TextGrid(data, settled, notes, again), settled, notes)
         elif kind == "workbook":
             from gprior.io._workbook import read_sheet  # Late, to keep calamine off the path of a CSV.
 

@@ -50,8 +50,8 @@ def reading(kind: str) -> Iterator[None]:
         raise InputError(f"It cannot be read as {kind}, and may be truncated or damaged ({reason}).") from error
 
 
-def load(path: Path) -> tuple[str, bytes]:
-    """The file's format and its unpacked bytes, which are left out for Parquet since that is streamed."""
+def load(path: Path) -> tuple[str, bytes, Path | None]:
+    """The file's format; its unpacked bytes, unless it is Parquet; and its path, if reading that gives them again."""
     if path.is_dir():
         raise InputError("This is a directory. Name a file in it.")
     suffix = path.suffix.lower()
@@ -61,20 +61,21 @@ def load(path: Path) -> tuple[str, bytes]:
                 raise InputError(UNSUPPORTED)
             if stream.seekable():  # A pipe can be read only once.
                 if stream.read(8).startswith(_SIGNATURES["parquet"]):
-                    return "parquet", b""
+                    return "parquet", b"", None
                 stream.seek(0)
             check_size(path.stat().st_size)
-            data = _unpack(stream.read())
+            data = _unpack(saved := stream.read())
+            again = path.absolute() if data is saved and stream.seekable() else None
     except OSError as error:
         raise InputError(f"The file cannot be opened: {error.strerror}.") from error
     if not data or data.isspace():
         raise InputError("The file is empty.")
     for kind, signatures in _SIGNATURES.items():
         if data.startswith(signatures):
-            return kind, data
+            return kind, data, again
     if data[:16].lower().startswith(tuple(signature.lower() for signature in _OTHER_SIGNATURES)):
         raise InputError(UNSUPPORTED)
-    return _BINARY_SUFFIXES.get(suffix, "text"), data
+    return _BINARY_SUFFIXES.get(suffix, "text"), data, again
 
 
 def _unpack(data: bytes) -> bytes:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,9 @@ _WIDE = 1000
 
 
 class TextGrid:
-    def __init__(self, data: bytes, options: Options, notes: list[str]) -> None:
-        data = as_utf8(data, options.encoding, notes)
+    def __init__(self, saved: bytes, options: Options, notes: list[str], file: Path | None = None) -> None:
+        """`file` holds exactly these bytes."""
+        data = as_utf8(saved, options.encoding, notes)
         if b"\r" in data and re.search(rb"\r(?!\n)", data):
             data = re.sub(rb"\r*\n|\r", b"\n", data)
         if data.endswith((b"\n\n", b"\n\r\n")):
@@ -53,7 +55,7 @@ class TextGrid:
         self.separator = find_separator(data) if given is None else checked_separator(given)
         if self.separator == " ":
             data = b"\n".join(line.strip() for line in data.replace(b"\t", b" ").split(b"\n"))
-        self._data = data
+        self._data, self._file = data, file if data is saved else None
         # Skipping the spaces after a separator slows pandas down, so it is done only if there are any.
         padding = re.escape(self.separator.encode()) + rb' +["\d.N-]'
         self._padded = self.separator == " " or bool(re.search(padding, data[:100_000]))
@@ -122,13 +124,18 @@ class TextGrid:
     ) -> list[Column]:
         """Columns of plain numbers as arrays, and the others exactly as they were written."""
         text_columns = {index for index in text_columns if index < width}
-        stream = BytesIO(self._data)
-        stream.seek(offset)
+        source: Any = BytesIO(self._data)
+        above, skipped = source.read(offset), 0
+        # pandas reads on several threads, but only from a path.
+        if self._file and in_pieces and above.count(b"\n") == 1 and above.count(b'"') % 2 == 0:
+            source, skipped = self._file, 1
         missing = {index: [""] if index in text_columns else self._missing for index in range(width)}
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 frame = pd.read_csv(
-                    stream,
+                    source,
+                    skiprows=skipped,
+                    compression=None,
                     sep=self.separator,
                     decimal=mark or _NO_MARK,
                     header=None,

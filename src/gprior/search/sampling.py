@@ -60,14 +60,17 @@ def _first_length(run: Run) -> int:
     return 2 ** round(math.log2(np.clip(_FIRST_WORK / run.stepper.work, _FEWEST, _ENOUGH)))
 
 
+def most_draws(tolerance: float) -> int:
+    """Enough stored draws that what is averaged over them is about as accurate as the inclusion probabilities."""
+    return int(np.clip(0.4 / tolerance**2, 2**15, 2**20))
+
+
 def carry_on(run: Run, seed: int, workers: Workers, progress: Progress) -> SampledPosterior:
     """Go on for `settings.iterations`, or else until the tolerance is met, time is up, or Ctrl-C."""
     settings, kind = run.settings, posterior_class(run.settings.name)
     fixed = settings.iterations is not None
     goal = run.history.done + max(_scans(run, settings.iterations), 16) if settings.iterations else run.history.done
     goal = goal or _first_length(run)
-    # Enough stored draws that what is averaged over them is about as accurate as the inclusion probabilities.
-    most_draws = int(np.clip(0.4 / run.tolerance**2, 2**15, 2**20))
     began, expected, status = run.history.done, goal, "Sampling"
     try:
         while True:
@@ -75,7 +78,7 @@ def carry_on(run: Run, seed: int, workers: Workers, progress: Progress) -> Sampl
                 if run.history.done >= 16 and progress.elapsed > settings.time_limit:
                     return kind(run, seed, workers.local(), f"the time limit of {settings.time_limit:g} s")
                 iterations = min(goal - run.history.done, run.stepper.stride)
-                history = run.history.with_room(run.history.done + iterations, most_draws)
+                history = run.history.with_room(run.history.done + iterations, most_draws(run.tolerance))
                 outcomes = run.stepper.step(run.states, history.next_step(iterations), workers)
                 states = [outcome.state for outcome in outcomes]
                 run = replace(run, states=states, history=history.extended(outcomes, iterations))

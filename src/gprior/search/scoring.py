@@ -11,7 +11,7 @@ import numpy as np
 from gprior._kernels.emit import LANES
 from gprior._kernels.lanes import aligned, padded
 from gprior._kernels.quadrature import integrate
-from gprior._kernels.scores import ROWS, Scores
+from gprior._kernels.scores import PLACE, ROWS, Scores, look_up_all
 from gprior.errors import InputError
 from gprior.priors import Criterion, EBLocal, GPrior, Mixture, PointPrior, Setting
 from gprior.priors.rule import Rule, make_rule
@@ -21,6 +21,7 @@ _POINTS = np.append(np.cos(np.pi * (np.arange(8) + 0.5) / 8) / 2, -0.5)
 _POWERS = np.vander(_POINTS, 12, increasing=True)
 _FIT = {degree: np.linalg.pinv(_POWERS[:-1, : degree + 1]).T for degree in (5, 7)}
 _FINEST = 10
+_WORTH_A_TABLE = 1500  # models of one size
 
 
 class Flat(Criterion):
@@ -113,9 +114,19 @@ def evaluate(prior: GPrior, setting: Setting, k: np.ndarray, r: np.ndarray) -> n
     out = np.empty((3, r.size))
     # Neighbours in r share the panels that matter, so sorting makes the quadrature cheaper.
     order = np.lexsort((r, k))
+    smallest_r = r.min(initial=1.0)
     for rows in np.split(order, np.flatnonzero(np.diff(k[order])) + 1) if r.size else []:
-        out[:, rows] = _at_size(prior, setting, int(k[rows[0]]), r[rows], r[order].min())
+        size = int(k[rows[0]])
+        many = isinstance(prior, Mixture) and size and rows.size > _WORTH_A_TABLE and smallest_r > 1e-4
+        out[:, rows] = (_from_table if many else _at_size)(prior, setting, size, r[rows], smallest_r)
     return out
+
+
+def _from_table(prior: GPrior, setting: Setting, k: int, r: np.ndarray, smallest_r: float) -> np.ndarray:
+    scores, _ = tabulate([prior], setting, range(k, k + 1), smallest_r)
+    out = np.empty((3, padded(r.size)))
+    look_up_all(scores, k, np.resize(r, out.shape[1]), aligned(3 * PLACE, LANES), out)
+    return out[:, : r.size]
 
 
 def tabulate(priors: Sequence[GPrior], setting: Setting, sizes: range, smallest_r: float) -> tuple[Scores, np.ndarray]:

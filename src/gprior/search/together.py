@@ -12,10 +12,11 @@ from gprior.search.method import Search
 from gprior.search.models import Models
 from gprior.search.posterior import Posterior
 from gprior.search.problem import Problem
-from gprior.search.reweighting import ReweightedPosterior, blend_of, evidence_series, reweight, sample_together
+from gprior.search.reweighting import ReweightedPosterior, blend_of, reweight
 from gprior.search.riders import enumerate_together
 from gprior.search.running import clock
 from gprior.search.settings import Gibbs
+from gprior.search.sharing import evidence_series, sample_together
 
 
 @dataclass(frozen=True, eq=False)
