@@ -20,11 +20,11 @@ def bas_seconds(prior):
 
 def harder_spaces():
     random, names = np.random.default_rng(0), list(GROWTH.columns[1:])
-    factors = {f"f{i}": random.choice(list("abc"), len(GROWTH)) for i in range(22)}
+    factors = {f"f{i}": random.choice(list("abc"), len(GROWTH)) for i in range(25)}
     mains = " + ".join(["GDP60", "LifeExp", "Mining", "YrsOpen", "EquipInv", "Popg"])
     return {
         "three factors and 25 columns": ("y ~ .", GROWTH.iloc[:, :26].assign(**dict(list(factors.items())[:3])), {}),
-        "22 factors": ("y ~ .", GROWTH[["y"]].assign(**factors), {}),
+        "25 factors": ("y ~ .", GROWTH[["y"]].assign(**factors), {}),
         "heredity": (f"y ~ ({mains})**2 + {' + '.join(names[:8])} + Age + Buddha + Catholic + Hindu", GROWTH, {}),
         "dilution": ("y ~ .", GROWTH.iloc[:, :29], {"dilution": 1.0}),
         "QR route (a duplicate column)": ("y ~ .", GROWTH.iloc[:, :26].assign(copy=GROWTH.Area), {}),

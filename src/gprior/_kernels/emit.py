@@ -121,13 +121,13 @@ def _approximate(function: Callable[[Any], Any], degree: int, low: float, high: 
     return list(series.convert(kind=np.polynomial.Polynomial).coef)
 
 
-def exp(x: Vector) -> Vector:
-    """e^x to a relative 1e-12. It is zero below e^-600, which keeps denormals out; x must be under 709."""
+def exp(x: Vector, degree: int = 8) -> Vector:
+    """e^x for x under 709, to a relative 1e-12 (3e-9 at degree 6). Zero below e^-600 keeps denormals out."""
     builder = x.builder
     rounded = x * (1 / math.log(2)) + ROUNDER
     remainder = x - (rounded - ROUNDER) * math.log(2)
     half = math.log(2) / 2
-    fraction = horner(remainder, _approximate(np.exp, 8, -half, half))
+    fraction = horner(remainder, _approximate(np.exp, degree, -half, half))
     scaled = x.like(builder.add(fraction.bits, builder.shl(rounded.bits, x.words(52))))
     return x.if_above(-600.0, scaled, 0.0)
 

@@ -208,6 +208,11 @@ def exp(x: Vector) -> Vector:
 
 
 @lanewise()
+def rough_exp(x: Vector) -> Vector:
+    return emit.exp(x, 6)
+
+
+@lanewise()
 def log(x: Vector) -> Vector:
     return emit.log(x)
 

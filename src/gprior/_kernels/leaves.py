@@ -7,7 +7,19 @@ import numpy as np
 from gprior._kernels.block import DEPTH, LEAVES
 from gprior._kernels.emit import GROUP, LANES
 from gprior._kernels.jit import inline, routine
-from gprior._kernels.lanes import Lanes, Pointer, at, broadcast, by_count, exp, get_lane, lanes_above, narrow_at, total
+from gprior._kernels.lanes import (
+    Lanes,
+    Pointer,
+    at,
+    broadcast,
+    by_count,
+    exp,
+    get_lane,
+    lanes_above,
+    narrow_at,
+    rough_exp,
+    total,
+)
 from gprior._kernels.scores import PLACE, Scores, closed_log_bf, locate, look_up, quintics
 
 # The leaves' scratch space, in vectors. The first four parts are in the order that `block.ascend` reads.
@@ -86,11 +98,11 @@ def weigh_riders(table: Pointer, leaves: Pointer, count: int, priors: np.ndarray
     for i in range(count):
         out = narrow_at(leaves, RIDERS + i)
         out[0], out[LEAVES], out[2 * LEAVES], out[3 * LEAVES] = quintics(table, narrow_at(leaves, PLACES + i))
-    for half in range(2):
+    for half in range(min(2, priors.shape[0] - first)):
         weights, means = at(leaves, RIDERS + 2 * half * LEAVES), at(leaves, RIDERS + (2 * half + 1) * LEAVES)
         start = (first + half) * priors.shape[1] + terms
         for i in range((count + GROUP - 1) // GROUP):
-            weight = exp(weights[i] + (at(leaves, LOG_WEIGHT)[i] + by_count(leaves, priors, start + COUNT[i])))
+            weight = rough_exp(weights[i] + (at(leaves, LOG_WEIGHT)[i] + by_count(leaves, priors, start + COUNT[i])))
             weights[i], means[i] = weight, weight - weight * means[i]
 
 

@@ -242,7 +242,7 @@ def _ride(
     """Add the leaves just weighed to the sums of the further priors, two at a time."""
     for pair in range(riders.shape[0]):
         leaves.weigh_riders(at(riders, pair * riders.shape[1] * ROWS), scratch, count, priors, 2 * pair + 1, terms)
-        for half in range(2):
+        for half in range(min(2, priors.shape[0] - 1 - 2 * pair)):
             found, target = narrow_at(scratch, leaves.RIDERS + 2 * half * LEAVES), at(sums, 4 * pair + 2 * half + 2)
             if count == LEAVES:
                 block.ascend_rider(slopes, found, target, priors.shape[0])

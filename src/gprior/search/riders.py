@@ -88,9 +88,8 @@ def enumerate_together(problems: Sequence[Problem], workers: Workers, seed: int)
     found: list[Posterior | None] = [None] * len(problems)
     # Without a known best fit there is no bound on a rider's weights.
     if len(problems) > 1 and not problems[0].saturated:
-        riders = [*problems[1:], *problems[: len(problems) % 2 == 0]]
         try:
-            found[0] = lead = enumerate_models(problems[0], workers, seed, riders=riders)
+            found[0] = lead = enumerate_models(problems[0], workers, seed, riders=problems[1:])
         except InputError:
             pass  # Ratios between these priors are too sharp to tabulate; any other fault shows again below.
         else:

@@ -200,8 +200,9 @@ def _pieces(priors: list[GPrior], setting: Setting, k: int, r: np.ndarray, small
     if log_bf is None or quintics is None:
         return None
     halves = np.pad(log_bf, [(0, 0), (0, 4)]).reshape(-1, 2, 6).swapaxes(0, 1)
+    # A last rider without a partner gets a blank one.
     # From (table, quintic, piece, half, row) to the kernel's (piece, table, row, quintic, half).
-    stacked = np.concatenate([halves, quintics]).reshape(-1, 4, len(r), 2, ROWS)
+    stacked = np.concatenate([halves, quintics, *[0 * halves] * (1 - len(priors) % 2)]).reshape(-1, 4, len(r), 2, ROWS)
     return stacked.transpose(2, 0, 4, 1, 3).reshape(len(r), -1, ROWS, LANES)
 
 
