@@ -111,7 +111,9 @@ def test_ignore_and_streamed_parquet(run, data, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "row"), [("t.csv", 9), ("t.xlsx", 9), ("t.dta", 6), ("t.parquet", 6)])
-def test_a_bad_cell_is_named_by_its_row_in_the_file(run, data, name, row):
+def test_a_bad_cell_is_named_by_its_row_in_the_file(run, data, name, row, monkeypatch):
+    monkeypatch.setattr("gprior.io._parquet.STREAMED_ABOVE_CELLS", 10)
+    monkeypatch.setattr("gprior.io._parquet.BLOCK_CELLS", 12)
     table = data[["y", "a", "w"]].copy()
     table.loc[5, "w"] = -1.0
     Path("t.csv").write_text("A title\n\n" + table.to_csv(index=False))

@@ -104,7 +104,8 @@ class Source:
         if not isinstance(frame, pd.DataFrame):
             columns = {place: _from_narwhals(column) for place, column in enumerate(frame.iter_columns())}
             return pd.DataFrame(columns, index=numbering, copy=False)
-        if self._is_stream and isinstance(frame.index, pd.RangeIndex):
+        # Blocks that each count from 0 have no labels of their own.
+        if self._is_stream and frame.index.equals(pd.RangeIndex(len(frame))):
             return frame.set_axis(numbering)
         return frame
 
