@@ -52,6 +52,11 @@ def test_sampled_columns_are_within_their_errors(tolerance):
     scores = ((both.pip - exact.pip) / both.pip_se).to_numpy()[exact.pip.to_numpy() < 0.99]
     assert np.abs(scores).max() < 4.5 and 0.5 < np.sqrt(np.mean(scores**2)) < 1.5
     assert ((both.bayes_factors("uip") - exact.bayes_factors("uip")).abs() <= 4 * both.bayes_factors_se("uip")).all()
+    for name in ("mean", "sd", "mean_size", "median_log_g"):
+        gap = getattr(both, name) - getattr(exact, name)
+        errors = np.hypot(getattr(both, f"{name}_se"), getattr(exact, f"{name}_se")).to_numpy()
+        scores = gap.to_numpy()[errors > 0] / errors[errors > 0]
+        assert np.abs(scores).max() < 4.5 and np.abs(scores).mean() > 0.1, name
     assert ((both.log_evidence - exact.log_evidence).abs() < 4 * both.log_evidence_se).all()
 
 

@@ -200,6 +200,12 @@ def test_missing_values_replace_the_usual_spellings(read):
     assert_holds(frame, {"x": [1, NAN, 3], "code": [None, "DE", "FR"]})
 
 
+@pytest.mark.parametrize("name", ["größe", "été", "año", "Δgdp", "R²", "µ", "São", "€", "收入", "Kč", "°C", "½", "Ærø"])
+@pytest.mark.parametrize("other", ["y", "naïve", "–x"])
+def test_a_short_utf8_file_is_not_taken_for_windows_1252(read, name, other):
+    assert list(read(f"{name},{other}\n0.512,0.234\n0.871,0.119\n0.305,0.948\n".encode())) == [name, other]
+
+
 def test_encodings(read):
     frame = read("größe;prix €\n1;2\n".encode("cp1252"))
     assert list(frame) == ["größe", "prix €"]

@@ -105,6 +105,39 @@ def test_sampled_moments_match_exact_ones():
     assert list(fit.top_models(5).terms) == list(exact.top_models(5).terms)
 
 
+def estimates_and_errors(fit, new):
+    """Each kind of sampled summary, as its values and their stated errors."""
+    frames = {
+        "coefficients": fit.coefficients(with_se=True),
+        "given inclusion": fit.coefficients(conditional=True, standardized=True, with_se=True),
+        "few rows": fit.predict_interval(new[:5], level=None, with_se=True),
+        "many rows": fit.predict_interval(new, level=None, kind="mean", with_se=True),
+    }
+    found = {(name, part): (f[part], f[f"{part}_se"]) for name, f in frames.items() for part in ("mean", "sd")}
+    terms = ["Po1", "Po2", "U1", "GDP", "Pop"]
+    return found | {
+        "sizes": (fit.size_distribution[5:13], fit.size_distribution_se[5:13]),
+        "joint": fit.joint_inclusion(terms, with_se=True),
+        "conditional": fit.conditional_inclusion(terms, with_se=True),
+        "jointness": fit.jointness("ley-steel", terms, with_se=True),
+    }
+
+
+def test_the_errors_of_other_summaries_are_honest():
+    crime = gp.datasets.uscrime()
+    new = pd.concat([crime] * 100)
+    truth = estimates_and_errors(gp.bma("y ~ .", crime, keep="Pop"), new)
+    fits = [gp.bma("y ~ .", crime, keep="Pop", method="gibbs", tolerance=0.01, seed=seed) for seed in range(20)]
+    runs = [estimates_and_errors(fit, new) for fit in fits]
+    for name, (exact, no_error) in truth.items():
+        gaps, errors = np.array([(run[name][0] - exact, run[name][1]) for run in runs]).swapaxes(0, 1)
+        moving = errors > 1e-12
+        assert np.nanmax(no_error) == 0 and np.nanmax(np.abs(gaps[~moving]), initial=0) < 1e-9, name
+        # Many rows get a rough error, which treats every quantity as mixing as slowly as the size.
+        least = 0.4 if "many rows" in name else 0.7
+        assert least < np.sqrt(np.mean((gaps[moving] / errors[moving]) ** 2)) < 1.3, name
+
+
 def test_eb_global_when_sampled():
     crime = gp.datasets.uscrime()
     exact, fit = (gp.bma("y ~ .", crime, prior="eb-global", method=method) for method in ("exact", "gibbs"))

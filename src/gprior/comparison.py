@@ -11,7 +11,7 @@ import pandas as pd
 from gprior._design import Design, from_formula
 from gprior._files import PathLike
 from gprior._inference import coefficients
-from gprior._inference.hyper import log_g_quantiles
+from gprior._inference.hyper import median_log_g
 from gprior._specification import Specification
 from gprior.api import notes_on, sort_options
 from gprior.errors import InputError, did_you_mean, listed
@@ -101,6 +101,13 @@ class _Column:
     def has_evidence(self) -> bool:
         return self.fit._specification.prior.has_evidence
 
+    def median_log_g(self, error: bool) -> float:
+        """The median, or else its Monte Carlo error."""
+        if isinstance(self.fit._specification.prior, Criterion):
+            return np.nan
+        models, error_of = self.together.samples[self.place]
+        return median_log_g(models, error_of if error else None)[error]
+
 
 class Comparison:
     """Fits of the same data under several priors. Frames have a column for each, labelled as given."""
@@ -153,20 +160,34 @@ class Comparison:
         """The coefficients' posterior standard deviations. Under enumeration this takes a pass for each prior."""
         return self._frame([fit.coefficients()["sd"] for fit in self.fits.values()])
 
+    @cached_property
+    def _errors(self) -> list[pd.DataFrame]:
+        return [fit.coefficients(with_se=True) for fit in self.fits.values()]
+
+    @property
+    def mean_se(self) -> pd.DataFrame:
+        return 0.0 * self.mean.abs() if self.is_exact else self._frame([part["mean_se"] for part in self._errors])
+
+    @property
+    def sd_se(self) -> pd.DataFrame:
+        return self.mean_se if self.is_exact else self._frame([part["sd_se"] for part in self._errors])
+
     @property
     def mean_size(self) -> pd.Series:
         return self._series([fit._posterior.pip.sum() for fit in self.fits.values()], "mean_size")
 
+    @property
+    def mean_size_se(self) -> pd.Series:
+        return self._series([fit.mean_size_se for fit in self.fits.values()], "mean_size_se")
+
     @cached_property
     def median_log_g(self) -> pd.Series:
         """The posterior median of log g, from draws of models. The information criteria have no g."""
-        medians = [
-            np.nan
-            if isinstance(column.fit._specification.prior, Criterion)
-            else log_g_quantiles(column.together.samples[column.place], np.array([0.5]))[0]
-            for column in self._columns
-        ]
-        return self._series(medians, "median_log_g")
+        return self._series([column.median_log_g(False) for column in self._columns], "median_log_g")
+
+    @cached_property
+    def median_log_g_se(self) -> pd.Series:
+        return self._series([column.median_log_g(True) for column in self._columns], "median_log_g_se")
 
     @property
     def effective_size(self) -> pd.Series:

@@ -9,10 +9,11 @@ import pandas as pd
 
 from gprior._design import Design
 from gprior._files import PathLike
-from gprior._inference import choice, coefficients, draws, events, hyper, inclusion, ols, prediction
+from gprior._inference import choice, coefficients, draws, events, hyper, inclusion, ols, precision, prediction
 from gprior._inference.average import Average
 from gprior._inference.diagnostics import Diagnostics
 from gprior._inference.marginals import Marginals
+from gprior._inference.options import require_choice
 from gprior._inference.predictive import Predictive
 from gprior._specification import Specification
 from gprior.priors import PointPrior
@@ -99,6 +100,10 @@ class Fit:
         return inclusion.by_size(self._posterior.sizes, "prob")
 
     @property
+    def size_distribution_se(self) -> pd.Series:
+        return inclusion.by_size(precision.of_sizes(self._posterior), "prob_se")
+
+    @property
     def prior_size_distribution(self) -> pd.Series:
         """The prior probability of each number of terms, among the allowed models."""
         return inclusion.by_size(self._posterior.before_data.sizes, "prior_prob")
@@ -109,6 +114,10 @@ class Fit:
         return float(self._posterior.pip.sum())
 
     @property
+    def mean_size_se(self) -> float:
+        return precision.of_mean_size(self._posterior)
+
+    @property
     def prior_mean_size(self) -> float:
         """The prior mean number of terms, among the allowed models."""
         return float(self._posterior.before_data.pip.sum())
@@ -117,20 +126,23 @@ class Fit:
         """By term: pip, pip_se, prior_pip, and inclusion_bf, the posterior odds over the prior odds."""
         return inclusion.table(self.pip, self.pip_se, self.prior_pip)
 
-    def joint_inclusion(self, terms: Sequence[str] | None = None) -> pd.DataFrame:
-        """The probability that both of two terms are included."""
-        return inclusion.joint(self._design, self._posterior, terms)
+    def joint_inclusion(self, terms: Sequence[str] | None = None, *, with_se: bool = False) -> Any:
+        """The probability that both of two terms are included; with a frame of errors, if asked."""
+        return inclusion.of_pairs(self._design, self._posterior, terms, "joint", with_se)
 
-    def conditional_inclusion(self, terms: Sequence[str] | None = None) -> pd.DataFrame:
+    def conditional_inclusion(self, terms: Sequence[str] | None = None, *, with_se: bool = False) -> Any:
         """The probability that the row's term is included, given that the column's is."""
-        return inclusion.conditional(self.joint_inclusion(terms))
+        return inclusion.of_pairs(self._design, self._posterior, terms, "conditional", with_se)
 
-    def jointness(self, measure: str = "yule-modified", terms: Sequence[str] | None = None) -> pd.DataFrame:
+    def jointness(
+        self, measure: str = "yule-modified", terms: Sequence[str] | None = None, *, with_se: bool = False
+    ) -> Any:
         """Whether terms come together or replace each other.
 
         The measures are "doppelhofer-weeks", "ley-steel", "ley-steel-star", "yule" and "yule-modified".
         """
-        return inclusion.jointness(self.joint_inclusion(terms), measure)
+        require_choice("measure", measure, inclusion.MEASURES)
+        return inclusion.of_pairs(self._design, self._posterior, terms, measure, with_se)
 
     def event_probability(self, event: str, *, with_se: bool = False) -> Any:
         """The probability of a statement such as "A and not (B or `C D`)"; with its error, if asked."""
@@ -139,15 +151,18 @@ class Fit:
 
     # Coefficients
 
-    def coefficients(self, *, conditional: bool = False, standardized: bool = False) -> pd.DataFrame:
+    def coefficients(
+        self, *, conditional: bool = False, standardized: bool = False, with_se: bool = False
+    ) -> pd.DataFrame:
         """By column, intercept first: pip, mean and sd.
 
         Args:
             conditional: Moments given that the column is included.
             standardized: In standard deviations of the response for one of the column.
+            with_se: Adds the Monte Carlo errors mean_se and sd_se.
         """
         average = self._predictive.average
-        return coefficients.table(self._design, self._posterior, average, conditional, standardized)
+        return coefficients.table(self._design, self._posterior, average, conditional, standardized, with_se)
 
     def covariance(self) -> pd.DataFrame:
         """The posterior covariance of the coefficients."""
@@ -233,7 +248,7 @@ class Fit:
     ) -> pd.DataFrame:
         """The predictive mean, sd, lower and upper, for a new "observation" or for its "mean".
 
-        `level=None` gives only the mean and sd, which is faster. `with_se` adds the ends' Monte Carlo errors.
+        `level=None` gives only the mean and sd, which is faster. `with_se` adds their Monte Carlo errors.
         """
         rows = self._design.rows(new, weights=weights)
         return prediction.intervals(self._design, self._under(model), rows, level, kind, with_se)

@@ -93,14 +93,17 @@ class Average:
         whitened = z @ self._root.T
         return np.einsum("ij,ij->i", whitened, whitened)
 
+    def by_model(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance of z'b, by model and row."""
+        shrinkage, spread, scale = (part[:, None] for part in self.models.shrinkage())
+        fitted, leverage = self.least_squares.apply(z)
+        return shrinkage * fitted, scale * leverage + spread * fitted**2
+
     def _model_by_model(self, z: np.ndarray) -> np.ndarray:
-        weights, (shrinkage, spread, scale) = self.models.weights, self.models.shrinkage()
-        variance = np.empty(len(z))
+        weights, variance = self.models.weights, np.empty(len(z))
         for rows in blocks(len(z), len(weights)):
-            fitted, leverage = self.least_squares.apply(z[rows])
-            means = shrinkage[:, None] * fitted
-            within = (weights * scale) @ leverage + (weights * spread) @ fitted**2
-            variance[rows] = within + weights @ (means - weights @ means) ** 2
+            means, within = self.by_model(z[rows])
+            variance[rows] = weights @ (within + (means - weights @ means) ** 2)
         return variance
 
     @cached_property

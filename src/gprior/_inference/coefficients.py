@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gprior._design import Design, Rows
+from gprior._inference import precision
 from gprior._inference.average import Average
 from gprior._inference.inclusion import by_term
 from gprior.search.models import Models
@@ -50,7 +51,7 @@ def by_column(design: Design, candidates: np.ndarray, kept: float) -> pd.Series:
 
 
 def table(
-    design: Design, posterior: Posterior, average: Average, conditional: bool, standardized: bool
+    design: Design, posterior: Posterior, average: Average, conditional: bool, standardized: bool, with_se: bool
 ) -> pd.DataFrame:
     (mean, variance, sigma2), flat = average.moments, flat_rows(design)
     own = sigma2 * flat.leverage
@@ -66,11 +67,17 @@ def table(
     frame = by_column(design, posterior.pip, 1.0).to_frame("pip")
     frame["mean"] = arrange(design, flat_mean, mean * units(design), absent)
     frame["sd"] = arrange(design, design.scale[0] * flat_sd, np.sqrt(variance) * units(design), absent)
+    if with_se:
+        errors = precision.of_rows(average, flat.z, flat.leverage), precision.of_slopes(average, conditional)
+        frame[["mean_se", "sd_se"]] = arrange(design, design.scale[0] * errors[0], errors[1] * units(design)).T
+        frame.loc[frame["mean"].isna(), ["mean_se", "sd_se"]] = np.nan
     if standardized:
         # With every column centred, the intercept is the mean of the centred response.
-        frame.iloc[0, 1:] = 0.0, design.scale[0] * np.sqrt(sigma2 / design.total_weight)
+        centre = np.zeros((1, mean.size)), np.array([1 / design.total_weight])
+        centre_errors = precision.of_rows(average, *centre)[:, 0] if with_se else []
+        frame.iloc[0, 1:] = design.scale[0] * np.array([0.0, np.sqrt(sigma2 / design.total_weight), *centre_errors])
         spreads = np.array([1.0, *(design.spread[name] for name in frame.index[1:])])
-        frame[["mean", "sd"]] *= spreads[:, None] / design.response_spread
+        frame[frame.columns[1:]] *= spreads[:, None] / design.response_spread
     return frame
 
 
@@ -93,5 +100,5 @@ def in_data_units(design: Design, slopes: np.ndarray, flat_noise: np.ndarray | f
 def by_model(design: Design, models: Models, labels: pd.Index) -> pd.DataFrame:
     _, columns, model = models.layout
     slopes = np.zeros((len(models), len(design.columns)))
-    slopes[model, columns - 1] = models.shrinkage()[0][model] * models.least_squares[0]
+    slopes[model, columns - 1] = models.slope_moments()[0]
     return pd.DataFrame(in_data_units(design, slopes), labels, index(design))

@@ -12,6 +12,7 @@ from gprior._inference import shrinkage
 from gprior._inference.components import Components
 from gprior._inference.mixture import Mixture, Shape
 from gprior._inference.options import tails
+from gprior.priors import PointPrior
 from gprior.search.models import Models, blocks
 from gprior.search.posterior import Posterior
 
@@ -52,6 +53,16 @@ class LogG:
 def log_g_quantiles(models: Models, probabilities: Any) -> np.ndarray:
     """Posterior quantiles of log g over a weighted list of models."""
     return LogG(models).quantiles(np.asarray(probabilities, dtype=float))
+
+
+def median_log_g(models: Models, error_of: Callable[[np.ndarray], np.ndarray] | None) -> tuple[float, float]:
+    """With its Monte Carlo error, given that of a mean over the models."""
+    log_g, half = LogG(models), np.array([0.5])
+    errors = np.zeros(2)
+    if error_of and not isinstance(models.problem.prior, PointPrior):
+        errors[0] = error_of(log_g.by_model(log_g.quantiles(half))[:, 0])
+    median, _, error, _ = _row(log_g.quantiles, half, np.nan, errors)
+    return median, error
 
 
 def table(design: Design, posterior: Posterior, components: Components, level: float) -> pd.DataFrame:

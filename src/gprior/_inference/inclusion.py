@@ -7,7 +7,7 @@ import pandas as pd
 
 from gprior._design import Design
 from gprior._design.plan import as_names
-from gprior._inference.options import require_choice
+from gprior._inference import precision
 from gprior.errors import InputError
 from gprior.search.posterior import Posterior
 
@@ -21,6 +21,10 @@ MEASURES: dict[str, Callable[..., np.ndarray]] = {
     "ley-steel-star": lambda a, b, c, d: a / (a + b + c),
     "yule": lambda a, b, c, d: (a * d - b * c) / (a * d + b * c),
     "yule-modified": lambda a, b, c, d: ((a + 0.5) * (d + 0.5) - (b + 0.5) * (c + 0.5)) / (a * d + b * c + 0.5),
+}
+_PROBABILITIES: dict[str, Callable[..., np.ndarray]] = {
+    "joint": lambda a, b, c, d: a,
+    "conditional": lambda a, b, c, d: a / (a + c),
 }
 
 
@@ -59,10 +63,6 @@ def joint(design: Design, posterior: Posterior, terms: Sequence[str] | None) -> 
     return pd.DataFrame(both, names, names)
 
 
-def conditional(both: pd.DataFrame) -> pd.DataFrame:
-    return (both / np.diag(both)).clip(upper=1).rename_axis(columns="given")
-
-
 def cells(both: np.ndarray) -> np.ndarray:
     """For each pair, the probabilities of both, the row's term alone, the column's alone, and neither."""
     alone = np.diag(both)
@@ -70,9 +70,23 @@ def cells(both: np.ndarray) -> np.ndarray:
     return np.array([both, *np.where(rest < _ROUNDING * np.maximum.outer(alone, alone), 0, rest)])
 
 
-def jointness(both: pd.DataFrame, measure: str) -> pd.DataFrame:
-    require_choice("measure", measure, MEASURES)
+def of_pairs(
+    design: Design, posterior: Posterior, terms: Sequence[str] | None, measure: str, with_se: bool
+) -> pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame]:
+    """A jointness measure, or the "joint" or "conditional" probability, with its errors if asked."""
+    both, function = joint(design, posterior, terms), (_PROBABILITIES | MEASURES)[measure]
+    table, columns = cells(both.to_numpy()), both.columns.rename("given") if measure == "conditional" else both.columns
     with np.errstate(divide="ignore", invalid="ignore"):
-        values = MEASURES[measure](*cells(both.to_numpy()))
-    np.fill_diagonal(values, np.nan)
-    return pd.DataFrame(values, both.index, both.columns)
+        values = function(*table)
+    if measure in MEASURES:
+        np.fill_diagonal(values, np.nan)
+    frame = pd.DataFrame(values, both.index, columns)
+    if not with_se:
+        return frame
+    with np.errstate(all="ignore"):
+        # A complex step gives each cell's slope without cancellation.
+        slopes = np.array([function(*(table + 1e-30j * step[:, None, None])).imag * 1e30 for step in np.eye(4)])
+    errors = precision.of_pairs(
+        posterior, pd.Series(np.diag(both), both.index), np.nan_to_num(slopes, posinf=0, neginf=0)
+    )
+    return frame, pd.DataFrame(np.where(np.isfinite(values), errors, np.nan), both.index, columns)

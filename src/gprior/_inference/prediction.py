@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gprior._design import Design, Rows
+from gprior._inference import precision
 from gprior._inference.average import Average
 from gprior._inference.coefficients import predicted
 from gprior._inference.options import require_choice, tails
@@ -50,17 +51,20 @@ def intervals(
     """With no level, only the mean and standard deviation."""
     require_choice("kind", kind, KINDS)
     probabilities = None if level is None else tails(level)
-    names = ["mean", "sd", "lower", "upper", "lower_se", "upper_se"][: 2 if level is None else 4 + 2 * with_se]
+    names = ["mean", "sd", "lower", "upper"][: 2 if level is None else 4]
+    names += [f"{name}_se" for name in names if with_se]
     average, frames, seen, unit = predictive.average, [], 0, design.scale[0]
     for rows in blocks:
         base, seen = base_variance(rows, kind), seen + len(rows.index)
         own = average.moments.sigma2 * base
         sd = np.sqrt(average.variance(rows.z, own) + own)
         columns = [predicted(design, rows, average.moments.mean), unit * sd]
+        errors = list(unit * precision.of_rows(average, rows.z, base)) if with_se else []
         if probabilities is not None:
-            ends, errors = unit * predictive.quantiles(rows.z, base, sd, probabilities, seen, with_se)
-            columns += [*(rows.offset + ends.T), *errors.T]
-        frames.append(pd.DataFrame(dict(zip(names, columns, strict=False)), rows.index))
+            ends, their_errors = unit * predictive.quantiles(rows.z, base, sd, probabilities, seen, with_se)
+            columns += list(rows.offset + ends.T)
+            errors += list(their_errors.T)
+        frames.append(pd.DataFrame(dict(zip(names, columns + errors, strict=False)), rows.index))
     return joined(frames, names)
 
 

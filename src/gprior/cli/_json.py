@@ -39,19 +39,19 @@ def _attributes(result: Any, names: str) -> dict[str, Any]:
 
 
 def of_fit(fit: Any) -> dict[str, Any]:
-    coefficients = fit.coefficients()
+    coefficients = fit.coefficients(with_se=True)
     return {
         **_attributes(fit, "prior g model_prior method is_exact n_models pip pip_se"),
-        "mean": coefficients["mean"],
-        "sd": coefficients["sd"],
-        **_attributes(fit, "log_evidence log_evidence_se mean_size prior_mean_size size_distribution"),
+        **coefficients[["mean", "sd", "mean_se", "sd_se"]],
+        **_attributes(fit, "log_evidence log_evidence_se mean_size mean_size_se prior_mean_size size_distribution"),
         "top_models": fit.top_models(_TOP_MODELS).to_dict("records"),
     }
 
 
 def of_comparison(comparison: Any) -> dict[str, Any]:
     return {
-        **_attributes(comparison, "is_exact pip pip_se mean sd log_evidence log_evidence_se"),
+        **_attributes(comparison, "is_exact pip pip_se mean sd mean_se sd_se log_evidence log_evidence_se"),
+        **_attributes(comparison, "mean_size_se median_log_g_se"),
         **comparison.overview(),
         "verdict": comparison.verdict().to_dict("index"),
     }

@@ -24,7 +24,9 @@ def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     if encoding is None:
         # Cut at a line end and at an even length, which splits no character in any of the three.
         stop = (data.find(b"\n", _JUDGED_BYTES) + 1) // 2 * 2 or len(data)
-        best = from_bytes(data[:stop], cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        readings = from_bytes(data[:stop], cp_isolation=["utf_8", "utf_16", "cp1252"])
+        # Almost any bytes read as Windows-1252, so that is the last choice.
+        best = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
         if best is None:
             raise InputError(
                 f"It is not text in UTF-8, UTF-16 or Windows-1252. If it is text, give {option('encoding')}. "

@@ -220,20 +220,27 @@ class Models:
         model, term = self.members
         return np.bincount(term, self.weights[model], len(self.problem.space))
 
-    def moments(self) -> Moments:
-        (slopes, diagonal), (_, columns, model) = self.least_squares, self.layout
+    def sigma2(self) -> np.ndarray:
+        """E[sigma^2] in each model."""
+        return (self.scores[1] + (1 - self.scores[1]) * self.r) / (self.problem.setting.nu - 2)
+
+    def slope_moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Along `layout`: each slope's mean and variance within its model."""
+        (slopes, diagonal), model = self.least_squares, self.layout.model
         shrinkage, spread, scale = self.shrinkage()
-        weights, means = self.weights[model], shrinkage[model] * slopes
+        return shrinkage[model] * slopes, scale[model] * diagonal + spread[model] * slopes**2
+
+    def moments(self) -> Moments:
+        (means, within), (_, columns, model) = self.slope_moments(), self.layout
+        weights = self.weights[model]
 
         def total(values: np.ndarray) -> np.ndarray:
             return np.bincount(columns, weights * values, self.problem.setting.p + 1)
 
         mean = total(means)
-        within = scale[model] * diagonal + spread[model] * slopes**2
         absent = np.where(np.bincount(columns, minlength=mean.size) == len(self), 0, 1 - total(np.ones(1)))
         variance = total(within + (means - mean[columns]) ** 2) + np.maximum(absent, 0) * mean**2
-        residual = self.weights @ (self.scores[1] + shrinkage * self.r)
-        return Moments(mean[1:], variance[1:], residual / (self.problem.setting.nu - 2))
+        return Moments(mean[1:], variance[1:], self.weights @ self.sigma2())
 
     def covariance(self) -> np.ndarray:
         size = self.problem.setting.p + 1

@@ -47,6 +47,12 @@ def log_bayes_factors(sample: Models, problems: Sequence[Problem], workers: Work
     return np.concatenate([blend.mix(parts), *parts])[:, np.argsort(order)]
 
 
+def reweighted_error(base: Posterior, sample: Models, values: np.ndarray) -> np.ndarray:
+    """`Posterior.standard_error` for the base's sample under other weights."""
+    centred = values - np.tensordot(sample.weights, values, 1)
+    return base.standard_error((centred.T * (sample.weights / base.sample.weights)).T)
+
+
 class ReweightedPosterior(WeightedPosterior):
     def __init__(self, base: SampledPosterior, sample: Models, log_ratio: float, tolerance: float) -> None:
         self.base, self._sample, self.log_ratio, self.tolerance = base, sample, log_ratio, tolerance
@@ -115,8 +121,7 @@ class ReweightedPosterior(WeightedPosterior):
         return Models.equal(self.problem, self.sample.words[chosen])
 
     def standard_error(self, values: np.ndarray) -> np.ndarray:
-        centred = values - np.tensordot(self.sample.weights, values, 1)
-        return self.base.standard_error((centred.T * self._ratios).T)
+        return reweighted_error(self.base, self.sample, values)
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         raise InputError("This fit shares its chains with a comparison of priors. Fit it with bma to save it.")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gprior._kernels import tree
+from gprior._kernels.batches import Batches, Totals, workspace
 from gprior._kernels.block import DEPTH
 from gprior._kernels.emit import LANES
 from gprior._kernels.layout import Regression
@@ -67,7 +68,7 @@ class Pass:
         table[:, 1:] -= table[:, :1]
         return table
 
-    def _run(self, chunk: cubes.Cubes, keep: int, targets: np.ndarray) -> tuple[tree.Totals, Picks]:
+    def _run(self, chunk: cubes.Cubes, keep: int, targets: np.ndarray) -> tuple[Totals, Picks]:
         space, models = self.space, cubes.volume(self.space, chunk).sum()
         # Enough cubes to fill the lanes, but each large enough to repay its set-up.
         pieces = np.clip(models / 2**15, 2**7, 2**11)
@@ -76,12 +77,12 @@ class Pass:
         counts, kind = np.unique(eligible.sum(axis=1), return_inverse=True)
         fixed = (eligible * self.log_priors[0].eligible).sum(axis=1)
         (batches, spare), order = cubes.batch(space, chunk, kind), cubes.widest_first(space)
-        plan = tree.Batches(batches, chunk.included, chunk.free, spare, order, fixed, self._size_priors(counts), kind)
+        plan = Batches(batches, chunk.included, chunk.free, spare, order, fixed, self._size_priors(counts), kind)
 
         size = 1 + space.forced.size + int(((chunk.included | chunk.free) @ space.width + spare).max())
         depth = np.minimum(chunk.free.sum(axis=1) + spare, space.max_terms - chunk.included.sum(axis=1)).max()
         priors, words, columns = len(self.log_priors), word_count(len(space)), len(self.data.columns)
-        work = tree.workspace(size, int(depth) + 1, space.max_terms, priors)
+        work = workspace(size, int(depth) + 1, space.max_terms, priors)
         picks = Picks(
             best_weight=np.full(keep, IMPOSSIBLE / 2),
             best=np.zeros((keep, words), np.int64),
@@ -93,6 +94,6 @@ class Pass:
         )
         square = (columns, columns)
         pairs, sizes = np.zeros((columns, 2 * priors)), np.zeros(space.max_terms + 1)
-        totals = tree.Totals(np.zeros(square), np.zeros(square), pairs, sizes)
+        totals = Totals(np.zeros(square), np.zeros(square), pairs, sizes)
         tree.enumerate_cubes(self.data, self.scores, self.riders, plan, self.safe, work, picks, totals)
         return totals, picks

@@ -1,8 +1,8 @@
 """Searching under several priors on g at once, by enumeration or by sampling."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from gprior.search.method import Search
 from gprior.search.models import Models
 from gprior.search.posterior import Posterior
 from gprior.search.problem import Problem
-from gprior.search.reweighting import ReweightedPosterior, blend_of, reweight
+from gprior.search.reweighting import ReweightedPosterior, blend_of, reweight, reweighted_error
 from gprior.search.riders import enumerate_together
 from gprior.search.running import clock
 from gprior.search.settings import Gibbs
@@ -25,15 +25,15 @@ class Together:
     shared: list[ReweightedPosterior]  # from one set of chains, if there was one; these give the Bayes factors
 
     @cached_property
-    def samples(self) -> list[Models]:
-        """A weighted sample for each prior, at the cost of one."""
+    def samples(self) -> list[tuple[Models, Callable[[np.ndarray], np.ndarray]]]:
+        """A weighted sample for each prior, at the cost of one, and its `standard_error`."""
         lead = self.posteriors[0]
         if not lead.is_exact or len(self.posteriors) < 3:
-            return [posterior.sample for posterior in self.shared or self.posteriors]
+            return [(posterior.sample, posterior.standard_error) for posterior in self.posteriors]
         problems = [posterior.problem for posterior in self.posteriors]
         blend = blend_of([p.prior for p in problems], -np.array([p.log_mass[0] for p in self.posteriors]))
         base = enumerate_models(lead.problem.under(blend), lead.workers, lead.seed)
-        return [models for models, _ in reweight(base, problems)]
+        return [(models, partial(reweighted_error, base, models)) for models, _ in reweight(base, problems)]
 
     @cached_property
     def _relative(self) -> tuple[np.ndarray, np.ndarray]:
