@@ -70,6 +70,12 @@ def test_table_4_recomputed(name, request):
     np.testing.assert_allclose(both.bayes_factors("benchmark(0.01)"), TABLE_4[name], rtol=0.03)
 
 
+def test_one_time_limit_serves_all_the_priors():
+    both = gp.compare_priors("y ~ .", gp.datasets.growth(), ["uip", "ric", 5], method=gp.Gibbs(time_limit=1e-4))
+    assert not both.converged and len({id(fit._posterior.base) for fit in both.fits.values()}) == 1
+    assert "NOT CONVERGED" in str(both.summary()).upper().splitlines()[0]
+
+
 def test_crossing_with_model_priors_and_the_verdict():
     both = gp.compare_priors("y ~ .", CRIME, ["uip", 1e9], ["uniform", "bernoulli(0.3)"])
     fits = {label: gp.bma("y ~ .", CRIME, model_prior=label[0], prior=label[1]) for label in both.labels}

@@ -96,6 +96,18 @@ def test_samplers_match_brute_force(seed, method):
     assert fit.top_models(1).log_bf.iloc[0] == pytest.approx(truth.log_bf[truth.prob.argmax()], abs=1e-7)
 
 
+@pytest.mark.parametrize("max_size", [None, 5])
+def test_counting_the_prior_matches_a_pass_when_many_sets_are_collinear(max_size):
+    random = np.random.default_rng(1)
+    X = np.tile(random.normal(size=(9, 14)), (3, 1))
+    X[:, 3] = X[:, 0] - X[:, 1]
+    posterior = gp.bma_xy(X, random.normal(size=27), max_size=max_size)._posterior
+    counted, summed = posterior.before_data, posterior.search_prior()
+    assert isinstance(counted, CountedPrior)
+    for name in CountedPrior._fields:
+        np.testing.assert_allclose(getattr(counted, name), getattr(summed, name), atol=1e-10)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_draws_from_an_exact_fit_follow_the_posterior(seed):
     data, formula, options, names, truth = random_case(seed)

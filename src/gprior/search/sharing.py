@@ -55,11 +55,13 @@ def sample_together(
     found = _columns(base, problems, tolerance)
     # Shares in inverse proportion to the evidences give each posterior an equal part of the draws.
     for _ in range(_MOST_PILOTS):
+        if base.stopped == "Ctrl-C" or clock() > deadline:
+            break
         log_ratios = np.array([column.log_ratio for column in found])
         settled = np.abs(_blend(base).log_shares + log_ratios + np.log(count)).max() < 1.5
         base = _run_on(base, 4 * _PILOT if settled else _PILOT, workers, deadline - clock(), -log_ratios)
         found = _columns(base, problems, tolerance)
-        if settled or base.stopped == "Ctrl-C":
+        if settled:
             break
     for _ in range(_MOST_EXTENSIONS):
         # Sharing pays for a prior whose weights are even enough for the stored draws, and cost less than the company.
