@@ -96,6 +96,17 @@ def test_samplers_match_brute_force(seed, method):
     assert fit.top_models(1).log_bf.iloc[0] == pytest.approx(truth.log_bf[truth.prob.argmax()], abs=1e-7)
 
 
+@pytest.mark.parametrize(("copies", "columns", "seed"), [(3, 14, 1), (3, 18, 2), (2, 19, 3), (2, 20, 4)])
+def test_with_repeated_rows_no_model_is_larger_than_their_rank(copies, columns, seed):
+    random = np.random.default_rng(seed)
+    X = np.tile(random.normal(size=(9, columns)), (copies, 1))
+    y, options = random.normal(size=9 * copies), {"prior": 1.0, "model_prior": "uniform", "tolerance": 0.004}
+    fits = [gp.bma_xy(X, y, method=method, **options) for method in ("exact", "gibbs", "mc3")]
+    for fit in fits:
+        assert fit.size_distribution[8] > 0.05 and fit.size_distribution[9:].sum() == 0
+        assert ((fit.pip - fits[0].pip).abs() <= 4 * fit.pip_se).all()
+
+
 @pytest.mark.parametrize("max_size", [None, 5])
 def test_counting_the_prior_matches_a_pass_when_many_sets_are_collinear(max_size):
     random = np.random.default_rng(1)

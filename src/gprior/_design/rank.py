@@ -9,6 +9,8 @@ from gprior._design.linear import EPSILON, Span, qr_upper
 from gprior._design.precision import ARITHMETIC, NEARLY_COLLINEAR, Rounding
 
 _MARGIN = 30  # between a dependence's squared residual and what counts as clearly more
+# Where dependences overlap, some models reach one through nearly collinear columns, which magnify rounding.
+OVERLAPPING_FLOOR = 1e-14
 
 
 class Dependence(NamedTuple):
@@ -41,6 +43,11 @@ class RankJudge:
             else:
                 found.append(dependence)
         return found
+
+    def spans_the_rows(self) -> bool:
+        """With more columns than rows: false where rows repeat, so that every large enough set is collinear."""
+        some = self._columns[:, 1 :: max(self._columns.shape[1] // (3 * self._free_rows), 1)]
+        return bool((np.linalg.eigvalsh(some @ some.T) > 1e-11).sum() >= self._free_rows)
 
     def duplicates(self) -> list[Dependence]:
         """Pairs that are equal up to scale, with column 0 last. No columns-by-columns matrix is formed."""
@@ -93,7 +100,8 @@ def _floors(vector: np.ndarray, residual: float, inverse: np.ndarray) -> np.ndar
     without_another = 1 / np.maximum(inflation.max(axis=0), 1.0)
     caught = residual**2 / squares
     ceiling = np.maximum(without_another / 4, 2 * caught)
-    return np.minimum(np.minimum(_MARGIN * caught, ceiling), NEARLY_COLLINEAR)
+    wanted = np.maximum(_MARGIN * caught, np.minimum(OVERLAPPING_FLOOR, without_another / 1e3))
+    return np.minimum(np.minimum(wanted, ceiling), NEARLY_COLLINEAR)
 
 
 def _clearly_independent(columns: np.ndarray) -> bool:

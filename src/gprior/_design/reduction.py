@@ -11,7 +11,7 @@ from gprior._design.linear import one_blas_thread, triangle
 from gprior._design.plan import Plan, power_of
 from gprior._design.precision import ARITHMETIC, NEARLY_COLLINEAR, Rounding
 from gprior._design.projection import Projected, Projection
-from gprior._design.rank import RankJudge
+from gprior._design.rank import OVERLAPPING_FLOOR, RankJudge
 from gprior._design.training import Training
 from gprior.errors import InputError, listed
 
@@ -175,6 +175,8 @@ class _Reducer:
         wide = len(chosen) - 1 >= self._free_rows
         dependencies: list[tuple[int, ...]] = []
         perfect_fit: tuple[str, ...] = ()
+        if wide and not judge.spans_the_rows():
+            floors[1:] = np.maximum(floors[1:], OVERLAPPING_FLOOR)
         for members, needed in judge.duplicates() if wide else judge.in_order([*range(1, len(chosen)), 0]):
             if members[-1] == 0:
                 floors[0] = max(floors[0], needed[-1])

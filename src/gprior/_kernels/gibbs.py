@@ -31,7 +31,7 @@ from gprior._kernels.lanes import (
 )
 from gprior._kernels.layout import Regression
 from gprior._kernels.scores import IMPOSSIBLE, Scores, log_bf, log_bf_at
-from gprior._kernels.tableau import SMALL_PIVOT, SMALL_R, WORK, rebuild, sweep, worn
+from gprior._kernels.tableau import SMALL_R, WORK, rebuild, sweep, worn
 from gprior._kernels.walker import (
     COLUMNS,
     ELIGIBLE,
@@ -64,12 +64,7 @@ class Schedule(NamedTuple):
     swap_rate: float  # swaps an iteration for each included term
     jump_rate: float  # jumps an iteration
     jump_menu: np.ndarray  # jumps, each repeated in proportion to how often it should be tried
-    caution: np.ndarray  # by column: the smallest pivot that the tableau is trusted on
     scratch: np.ndarray
-
-
-def caution_for(data: Regression) -> np.ndarray:
-    return np.maximum(SMALL_PIVOT, 4 * data.floor)
 
 
 # With Metropolis's own chance to flip, min(1, ratio), a fixed scan can cycle for ever.
@@ -115,9 +110,7 @@ def _try_terms(
     for i in range(terms.size):
         drift[data.first[terms[i]]] += -chance[0] if walker.included[terms[i]] else chance[0]
     accepted = min(change[0], 0.0) > _hurdles(walker, temperature)[0]
-    if accepted:
-        commit(data, rules, walker, terms)
-    return other[0], chance[0], accepted
+    return other[0], chance[0], accepted and commit(data, rules, walker, terms)
 
 
 @inline
@@ -138,11 +131,14 @@ def _update_term(
 
 
 @inline
-def _flip_plain(data: Regression, rules: Rules, walker: Walker, column: int) -> None:
+def _flip_plain(data: Regression, rules: Rules, walker: Walker, column: int) -> bool:
+    """A quick `commit` for a term that nothing depends on. Returns whether the flip stood."""
     sweep(data, walker.table, column)
     mark(data, walker, rules.term_of[column])
-    if worn(data, walker.table):
-        rebuild(data, walker.table, walker.factor)
+    if not worn(data, walker.table) or rebuild(data, walker.table, walker.factor):
+        return True
+    commit(data, rules, walker, rules.term_of[column : column + 1])
+    return False
 
 
 @routine
@@ -189,7 +185,7 @@ def _scan(
             open_ = if_above(gate, IMPOSSIBLE / 2, 1.0, 0.0)
             change = if_above(open_, 0.0, change, IMPOSSIBLE)
             other, chance = _chances(change)
-            trusted = if_above(size, at(plan.caution, 0)[v], if_above(r, SMALL_R * data.nu, 1.0, 0.0), 0.0)
+            trusted = if_above(size, at(table.caution, 0)[v], if_above(r, SMALL_R * data.nu, 1.0, 0.0), 0.0)
             doubtful = lanes_above(open_, trusted)
             stops = doubtful | lanes_above(smaller(change, 0.0), hurdles[v])
             lane = trailing_zeros(stops | 1 << LANES)
@@ -204,11 +200,11 @@ def _scan(
             column = v * LANES + lane + 1
             if doubtful >> lane & 1:
                 _update_term(data, scores, rules, walker, rules.term_of[column - 1 : column], record, row, temperature)
-                current = log_bf_at(scores, counts[COLUMNS], broadcast(table.response[0]), place)[0]
-            else:
-                _flip_plain(data, rules, walker, column - 1)
+            elif _flip_plain(data, rules, walker, column - 1):
                 current = flipped[lane]
                 record.moves[FLIP, 1] += 1
+                break
+            current = log_bf_at(scores, counts[COLUMNS], broadcast(table.response[0]), place)[0]
             break
     if lanes_above(rules.least_r, lowest):
         counts[OUTGROWN] |= SMALLER_R
@@ -231,7 +227,7 @@ def _swap(
     vectors, k, own = table.diagonal.size // LANES, walker.counts[COLUMNS], table.diagonal[out]
     slopes, inverse, slope = line(table.rows, table.slots[out]), -1.0 / own, table.response[out]
     without = table.response[0] + slope * slope * inverse
-    if inverse <= plan.caution[out] or table.response[0] <= SMALL_R * data.nu:
+    if inverse <= table.caution[out] or table.response[0] <= SMALL_R * data.nu:
         return False
     staying = log_bf_at(scores, k, broadcast(table.response[0]), place)[0] + walker.gate[out]
     if data.dilution:
@@ -243,7 +239,7 @@ def _swap(
         cross = at(table.response, 0)[v] + slopes[v] * (slope * inverse)
         r = without - cross * cross / pivot
         gate = if_above(r, SMALL_R * data.nu, at(walker.gate, 0)[v], IMPOSSIBLE)
-        gate = if_above(pivot, at(plan.caution, 0)[v], gate, IMPOSSIBLE)
+        gate = if_above(pivot, at(table.caution, 0)[v], gate, IMPOSSIBLE)
         lowest = smaller(if_above(gate, IMPOSSIBLE / 2, r, 1.0), lowest)
         weights[v] = log_bf_at(scores, k, r, place) + (gate - staying)
         if data.dilution:

@@ -146,8 +146,8 @@ def run_mc3(
                 record.moves[kind, 0] += 1
                 if new_prior > IMPOSSIBLE / 2:
                     new = _log_likelihood(scores, density, place, nu, k, r, u, i)
-                    if np.log(uniform(walker)) < new + new_prior - likelihood - prior:
-                        commit(data, rules, walker, terms)
+                    accepted = np.log(uniform(walker)) < new + new_prior - likelihood - prior
+                    if accepted and commit(data, rules, walker, terms):
                         prior, likelihood = new_prior, new
                         record.moves[kind, 1] += 1
                         _note_visit(walker, plan.visited)

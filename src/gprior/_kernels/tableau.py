@@ -19,6 +19,7 @@ from gprior._kernels.lanes import Lanes, aligned, at, get_lane, if_above, lane_n
 from gprior._kernels.layout import Regression
 
 SMALL_PIVOT = 1e-7  # below this, a pivot from cross-products is not trusted
+_CLEAR_PIVOT = 1e-4
 SMALL_R = 1e-10  # the same for r / nu
 _MOST_WEAR = 1e8
 _MOST_AT_ONCE = 48
@@ -34,6 +35,7 @@ class Tableau(NamedTuple):
     columns: np.ndarray  # by slot
     slots: np.ndarray  # by column; -1 if excluded
     tally: np.ndarray
+    caution: np.ndarray  # by column: the smallest pivot that is trusted
     pivot_row: np.ndarray
     small: np.ndarray  # scratch for flipping several columns
     cache: np.ndarray  # rows of X'X, where the whole of it is not formed
@@ -43,6 +45,9 @@ class Tableau(NamedTuple):
 def tableau_space(data: Regression, most: int) -> Tableau:
     width = padded(len(data.columns))
     cache = 0 if data.gram.size else max(1, _CACHE_BYTES // (8 * width))
+    # A raised floor marks a column of a collinear set, whose pivot of zero can pick up magnified rounding.
+    caution = aligned(width)
+    caution[: data.floor.size] = np.clip(1e10 * data.floor, SMALL_PIVOT, _CLEAR_PIVOT) + 4 * data.floor
     return Tableau(
         rows=aligned(most + 1, width),
         diagonal=aligned(width),
@@ -50,6 +55,7 @@ def tableau_space(data: Regression, most: int) -> Tableau:
         columns=np.zeros(most + 1, np.int64),
         slots=np.zeros(width, np.int64),
         tally=np.zeros(4),
+        caution=caution,
         pivot_row=aligned(width),
         small=np.zeros((_MOST_AT_ONCE + 1, _MOST_AT_ONCE + 1)),
         cache=aligned(cache, width),
@@ -216,7 +222,7 @@ def _quick_fit(data: Regression, table: Tableau, flips: np.ndarray, count: int) 
         if table.slots[column] >= 0:
             if not pivot < SMALL_PIVOT * table.diagonal[column]:
                 return -1.0, 0.0
-        elif not pivot > max(SMALL_PIVOT, 4 * data.floor[column]):
+        elif not pivot > table.caution[column]:
             return -1.0, 0.0
         if data.dilution:
             log_det += np.log(abs(pivot))

@@ -157,14 +157,16 @@ def propose(data: Regression, rules: Rules, walker: Walker, terms: np.ndarray) -
 
 
 @routine
-def commit(data: Regression, rules: Rules, walker: Walker, terms: np.ndarray) -> None:
-    """Flip terms that `propose` allowed."""
-    for i in range(_list_flips(data, walker, terms)):
-        sweep(data, walker.table, walker.flips[i])
-    for i in range(terms.size):
-        _toggle(data, rules, walker, terms[i])
-    if worn(data, walker.table):
-        rebuild(data, walker.table, walker.factor)
+def commit(data: Regression, rules: Rules, walker: Walker, terms: np.ndarray) -> bool:
+    """Flip terms that `propose` allowed. Returns false, with them flipped back, if rounding had hidden a dependence."""
+    for stands in (True, False):
+        for i in range(_list_flips(data, walker, terms)):
+            sweep(data, walker.table, walker.flips[i])
+        for i in range(terms.size):
+            _toggle(data, rules, walker, terms[i])
+        if not worn(data, walker.table) or rebuild(data, walker.table, walker.factor):
+            return stands
+    return False
 
 
 @routine

@@ -125,10 +125,9 @@ class Target:
         words, g, menu = state.words.copy(), state.g.copy(), np.array(self.jumps.menu, np.int64)
         visited = np.zeros(1 if self.density is None else step.iterations * self.proposals + 2, np.uint64)
         if self.density is None:
-            caution, scratch = aligned(2, padded(count))
-            caution[:count] = gibbs.caution_for(data)
+            scratch = aligned(padded(count))
             plan = gibbs.Schedule(
-                step.iterations, step.greedy_after, self.swap_rate, float(self.jumps.rate), menu, caution, scratch
+                step.iterations, step.greedy_after, self.swap_rate, float(self.jumps.rate), menu, scratch
             )
             gibbs.run_gibbs(data, self.scores, self.rules, walker, plan, record, np.atleast_2d(words))
         else:
