@@ -140,3 +140,10 @@ def test_a_later_process_compiles_nothing():
     for _ in range(2):
         errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr
     assert errors == ""
+
+
+def test_with_nowhere_to_cache_it_still_runs_and_says_what_to_set():
+    code = "import numba.core.caching as caching; caching.CacheImpl._locator_classes = []\n"
+    code += "import gprior as gp; print(gp.theory.posterior_odds(1, n=20, p=3)[1])"
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert float(run.stdout) == 0 and "set NUMBA_CACHE_DIR" in run.stderr

@@ -31,7 +31,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     # numba names the cache after the function and watches only its own file, not its helpers'.
     function.__qualname__ += f"_{_STAMP}"
     compiled = njit(nogil=True, **_OPTIONS)(function)
-    compiled._cache = _Cache(function)
+    try:
+        compiled._cache = _Cache(function)
+    except RuntimeError:
+        _ANNOUNCER.afterwards = "No folder can hold the result; set NUMBA_CACHE_DIR to one that is writable."
     return compiled
 
 
@@ -49,12 +52,13 @@ class _Announcer(event.TimingListener):
     """Explains the wait, once, when a kernel is not in the cache, and times it."""
 
     announced = False
+    afterwards = "Later runs reuse the result."
 
     def on_start(self, started: event.Event) -> None:
         super().on_start(started)
         if not self.announced and started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.announced = True
-            print("gprior is compiling for this processor. Later runs reuse the result.", file=sys.stderr)
+            print(f"gprior is compiling for this processor. {self.afterwards}", file=sys.stderr)
 
 
 _ANNOUNCER = _Announcer()
