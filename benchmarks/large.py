@@ -17,8 +17,8 @@ import gprior as gp
 EXACT = json.loads((Path(__file__).parents[1] / "tests" / "reference" / "large_exact.json").read_text())
 
 
-def enumerate_all(data, case):
-    fit = gp.bma("y ~ .", data, method="exact", **case["options"])
+def enumerate_all(data, case, checkpoint=None):
+    fit = gp.bma("y ~ .", data, method="exact", checkpoint=checkpoint, **case["options"])
     print(fit.summary())
     print(f"Largest error in an inclusion probability: {(fit.pip - pd.Series(case['pip'])).abs().max():.1e}")
     print(f"Error in the log evidence: {fit.log_evidence - case['log_evidence']:.1e}")
@@ -30,7 +30,7 @@ def ozone():
 
 
 def growth():
-    enumerate_all(gp.datasets.growth(), EXACT[1])
+    enumerate_all(gp.datasets.growth(), EXACT[1], checkpoint="growth.checkpoint")
 
 
 def riboflavin():

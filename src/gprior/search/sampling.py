@@ -94,7 +94,7 @@ def carry_on(run: Run, seed: int, workers: Workers, progress: Progress) -> Sampl
             # Once a run is long, a look costs little beside it, and new jumps may make the forecast too gloomy.
             is_long = goal >= 1024 and goal * run.stepper.work > _LONG
             goal = int(goal * np.clip(needed, 1.25 if posterior.rhat < RHAT_LIMIT else 2, 2 if is_long else 4))
-            if is_long and needed > 2:
+            if is_long and needed > 2 and progress.elapsed < settings.time_limit:
                 random = np.random.default_rng([seed, run.history.done])
                 found = posterior.chain_draws, posterior.best_visited(LATER_MODES)
                 current = np.array([state.words for state in run.states])

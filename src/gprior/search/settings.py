@@ -18,7 +18,7 @@ def require_count(name: str, value: object, least: int, most: int = 2**62) -> No
 class Sampler:
     """With `iterations`, each chain runs that long after `burn_in`; without, until the tolerance is met.
 
-    No run outlasts `time_limit` seconds by more than a moment.
+    A run ends with the first step that passes `time_limit` seconds, compilation aside.
     """
 
     name: ClassVar[str]
