@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import shared_data, synthetic
+from common import seconds, shared_data, synthetic
 
 import gprior as gp
 
@@ -35,7 +35,11 @@ def growth():
 
 def riboflavin():
     if (data := shared_data("riboflavin.csv.gz")) is not None:
-        one, two = (gp.bma("y ~ .", data, tolerance=0.01, seed=seed) for seed in (0, 1))
+        fits = []
+        for seed in (0, 1):
+            took = seconds(lambda seed=seed: fits.append(gp.bma("y ~ .", data, tolerance=0.01, seed=seed)), 1)
+            print(f"Seed {seed}: {took:.0f} s")
+        one, two = fits
         scores = ((one.pip - two.pip) / np.hypot(one.pip_se, two.pip_se))[one.pip + two.pip > 0.02]
         print(f"Two seeds; converged: {one.converged}, {two.converged}; {len(scores)} terms above 0.01")
         print(f"Differences in standard errors: rms {np.sqrt((scores**2).mean()):.2f}, most {scores.abs().max():.2f}")
@@ -44,7 +48,7 @@ def riboflavin():
 def wide():
     random = np.random.default_rng(0)
     X, planted = random.normal(size=(500, 20_000)), np.arange(10) * 1999
-    fit = gp.bma_xy(X, X[:, planted].sum(axis=1) / 2 + random.normal(size=500))
+    fit = gp.bma_xy(X, X[:, planted].sum(axis=1) / 2 + random.normal(size=500), tolerance=0.01)
     print(f"Converged: {fit.converged}; least pip of the ten planted terms {fit.pip.iloc[planted].min():.3f}")
     print(f"Largest of the others: {np.delete(fit.pip, planted).max():.3f}")
 

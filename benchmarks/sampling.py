@@ -45,10 +45,12 @@ def bas_cost(data, prior, model_prior, seeds, iterations):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--bas-iterations", type=int, default=1_000_000)
     arguments, peer = parser.parse_args(), has_bas()
-    for name, priors in CASES.items():
+    for name in arguments.data:
+        priors = CASES[name]
         if (data := shared_data(name)) is None:
             continue
         costs = {"gprior": gprior_cost(data, *priors, arguments.seeds)}
