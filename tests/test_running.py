@@ -83,7 +83,7 @@ def test_a_killed_run_resumes_to_the_same_digits(expected, tmp_path):
     assert subprocess.run([sys.executable, "-c", KILLED_RUN, path], check=False).returncode == -9
     with Counting() as pool:
         fit = gp.bma("y ~ .", DATA, checkpoint=path, executor=pool)
-        assert digits(fit) == expected and pool.jobs == len(fit._posterior.masses) - 20
+        assert digits(fit) == expected and pool.jobs == len(fit._posterior.weights.chunks) - 20
         assert digits(gp.bma("y ~ .", DATA, checkpoint=path)) == expected
 
 

@@ -107,6 +107,26 @@ def test_with_repeated_rows_no_model_is_larger_than_their_rank(copies, columns, 
         assert ((fit.pip - fits[0].pip).abs() <= 4 * fit.pip_se).all()
 
 
+@pytest.mark.parametrize(
+    ("extra", "options"),
+    [
+        ("", {}),
+        (" + GDP60:Mining", {"dilution": 1}),
+        (" + I(Area - Age)", {}),
+        ("", {"max_size": 7}),
+        (" + C(Brit + 2 * French)", {}),
+    ],
+)
+def test_skipping_branches_changes_no_draw(extra, options):
+    data = gp.datasets.growth()
+    posterior = gp.bma(f"y ~ {' + '.join(data.columns[1:22])} + GDP60 + Mining{extra}", data, **options)._posterior
+    quick, (chunks, branches) = posterior.draws(3000, seed=1), posterior.weights
+    assert sum(map(len, branches.values())) > 20
+    posterior.weights = posterior.weights._replace(branches={})
+    np.testing.assert_array_equal(quick.words, posterior.draws(3000, seed=1).words)
+    assert np.abs(quick.pip() - posterior.pip).max() < 0.04 and chunks.sum() == pytest.approx(posterior.tally.mass)
+
+
 @pytest.mark.parametrize("max_size", [None, 5])
 def test_counting_the_prior_matches_a_pass_when_many_sets_are_collinear(max_size):
     random = np.random.default_rng(1)

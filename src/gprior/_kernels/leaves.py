@@ -36,7 +36,9 @@ class Picks(NamedTuple):
     best: np.ndarray
     targets: np.ndarray  # ascending points on the cumulated weight at which to draw, then infinity
     drawn: np.ndarray
-    state: np.ndarray  # weight so far, draws so far
+    state: np.ndarray  # weight, draws and branches so far
+    grain: int  # a *branch* is what lies below a node with this many terms to decide
+    branches: np.ndarray  # their weights, while there is room: summing writes them, and drawing skips by them
     path: np.ndarray  # by lane: the cube's included terms, and then the current node's
     last_terms: np.ndarray  # the block's terms in each lane
 
@@ -141,16 +143,28 @@ def keep_best(picks: Picks, leaves: Pointer, count: int) -> None:
 
 
 @inline
+def next_branch(picks: Picks) -> int:
+    """The number of the branch now entered, or -1 if there is no room for it."""
+    picks.state[2] += 1
+    return int(picks.state[2]) - 1 if picks.state[2] <= picks.branches.size else -1
+
+
+@inline
+def passes_over(picks: Picks, weight: float) -> bool:
+    """Whether the next target lies beyond this much more weight, which is then counted."""
+    if picks.targets[int(picks.state[1])] < picks.state[0] + weight:
+        return False
+    picks.state[0] += weight
+    return True
+
+
+@inline
 def reaches_target(picks: Picks, leaves: Pointer, count: int) -> bool:
     """Whether the next target falls among these leaves. If not, their weight is passed over."""
     mass = broadcast(0.0)
     for leaf in range(count):
         mass += leaves[WEIGHT + leaf]
-    reached = picks.state[0] + total(mass)
-    if picks.targets[int(picks.state[1])] < reached:
-        return True
-    picks.state[0] = reached
-    return False
+    return not passes_over(picks, total(mass))
 
 
 @routine

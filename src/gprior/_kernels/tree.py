@@ -22,6 +22,7 @@ from gprior._kernels.lanes import (
     larger,
     log,
     narrow_at,
+    total,
     wide_at,
 )
 from gprior._kernels.layout import Regression
@@ -139,6 +140,7 @@ def _walk(
     for leaf in range(LEAVES):
         scratch[leaves.LOG_PRIOR + leaf] = at(work.block_odds, 0)[leaf]
     level, returning, stepping = 0, False, priors == 1 and not safe
+    grain, branch, branch_level = min(picks.grain, n_free), 0, -1
     stack[0, 0], stack[0, 2] = n_free, bounds[n_free]
     while level >= 0:
         t, k, terms = stack[level, 0], stack[level, 1], n_included + level
@@ -146,6 +148,14 @@ def _walk(
         whole_block = blocked and t == DEPTH and data.max_terms - terms > 2
         # Where every child is a leaf, it is cheaper to leave columns out of each child than out of the node.
         deferred = safe and terms + 1 == data.max_terms
+
+        if t == grain and not returning:
+            branch = leaves.next_branch(picks)
+            if branch >= 0 and not drawing:
+                picks.branches[branch], branch_level = -total(sums[3]), level
+            elif branch >= 0 and leaves.passes_over(picks, picks.branches[branch]):
+                level, returning = level - 1, True
+                continue
 
         if t > 0 and not whole_block:
             low, size = bounds[t - 1], bounds[t]
@@ -206,6 +216,9 @@ def _walk(
         count = LEAVES if whole_block else 1
         if leaves.reaches_target(picks, scratch, count) if drawing else notable:
             _pick(work, picks, count, level, drawing)
+        if level == branch_level:
+            picks.branches[branch] += total(sums[3])
+            branch_level = -1
         level, returning = level - 1, True
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,8 @@ def relative_cost(problem: Problem) -> float:
 def _chunk_size(problem: Problem) -> float:
     """Chunks are few enough to cost little, and short enough that Ctrl-C need not wait."""
     cost = relative_cost(problem)
-    size = min(max(problem.model_count() / 32, 2**21 / min(cost, 2)), 2**26 / min(cost, 4), 2**28 / cost)
+    least = np.clip(problem.model_count() / 2, 2**19, 2**21) / min(cost, 2)
+    size = min(max(problem.model_count() / 32, least), 2**25 / min(cost, 4), 2**27 / cost)
     return float(max(size, 8 * cubes.smallest_cube(problem.space)))
 
 
@@ -55,7 +56,9 @@ def _make_pass(problems: Sequence[Problem], keep: int) -> Pass:
         by_size = problem.log_prior.by_size(sizes, len(space)).max()
         shifts.append(log_bf[0, 0] + by_size - (0 if lead.saturated else 400))
     log_priors = tuple(problem.log_prior for problem in problems)
-    return Pass(space, lead.data, scores, riders, log_priors, np.array(shifts), lead.ill_conditioned, keep)
+    # About 2^19 branches of eight lanes, so that draws fall on a small share of them.
+    grain = max(int(np.log2(lead.model_count())) - 22, 8)
+    return Pass(space, lead.data, scores, riders, log_priors, np.array(shifts), lead.ill_conditioned, keep, grain)
 
 
 def _sum_chunks(
@@ -65,8 +68,8 @@ def _sum_chunks(
     checkpoint: Checkpoint | None,
     tally: Tally | None,
     masses: list[float],
-) -> Tally:
-    count, volumes = problem.model_count(), []
+) -> tuple[Tally, dict[int, np.ndarray]]:
+    count, volumes, branches = problem.model_count(), [], {}
 
     def jobs() -> Iterator[tuple[cubes.Cubes]]:
         for chunk in cubes.chunks(problem.space, _chunk_size(problem)):
@@ -77,7 +80,8 @@ def _sum_chunks(
     before = sum(volumes[-1] for _ in islice(remaining, len(masses)))
     done = before
     with Progress(workers.progress) as progress:
-        for part in workers.map(job.tally, remaining):
+        for part, weights in workers.map(job.tally, remaining):
+            branches[len(masses)] = weights
             tally = tally.merge(part) if tally else part
             done += volumes[len(masses)]
             masses.append(part.mass)
@@ -89,7 +93,7 @@ def _sum_chunks(
     assert tally is not None
     if checkpoint:
         checkpoint.write(tally, masses, job.shifts, now=True)
-    return tally
+    return tally, branches
 
 
 def enumerate_models(
@@ -104,13 +108,20 @@ def enumerate_models(
     saved = Checkpoint(checkpoint, problem, job, _chunk_size(problem)) if checkpoint else None
     tally, masses, shifts = (saved and saved.read()) or (None, [], job.shifts)
     while True:
-        tally = _sum_chunks(problem, replace(job, shifts=shifts), workers, saved, tally, masses)
+        tally, branches = _sum_chunks(problem, replace(job, shifts=shifts), workers, saved, tally, masses)
         best = tally.best_weight.max()
         if best <= IMPOSSIBLE / 2:
             raise InputError("No model has positive prior probability and full rank.")
         if _BELOW < best < _ABOVE:
-            return ExactPosterior(problem, workers.local(), seed, tally, np.array(masses), shifts)
+            return ExactPosterior(problem, workers.local(), seed, tally, shifts, Weights(np.array(masses), branches))
         tally, masses, shifts = None, [], np.append(shifts[0] + best, shifts[1:])
+
+
+class Weights(NamedTuple):
+    """Where the posterior's weight lies, which spares draws most of a pass."""
+
+    chunks: np.ndarray
+    branches: dict[int, np.ndarray]  # by chunk, but for those that came from a checkpoint
 
 
 @dataclass(eq=False)
@@ -119,8 +130,8 @@ class ExactPosterior(Posterior):
     workers: Workers
     seed: int
     tally: Tally
-    masses: np.ndarray | None  # by chunk; files leave them out, so that releases are free to cut chunks anew
     shifts: np.ndarray
+    weights: Weights | None  # files leave them out, so that releases are free to cut chunks anew
     method = "exact"
 
     @property
@@ -186,20 +197,23 @@ class ExactPosterior(Posterior):
     def _default_draws(self) -> Models:
         return self._draw(DRAWS, None)
 
+    @cached_property
+    def _again(self) -> "ExactPosterior":
+        return enumerate_models(self.problem, self.workers, self.seed, keep=1)
+
     def _draw(self, count: int, seed: int | None) -> Models:
-        """A second pass, over only the chunks on which draws fall."""
-        if self.masses is None:
-            again = enumerate_models(self.problem, self.workers, keep=1)
-            assert again.masses is not None
-            self.masses = again.masses * np.exp(again.shifts[0] - self.shifts[0])
+        """A second pass, over only the branches on which draws fall."""
+        if self.weights is None:
+            return self._again._draw(count, seed)
+        masses, branches = self.weights
         random = np.random.default_rng(self.seed if seed is None else seed)
         job = replace(_make_pass([self.problem], 1), shifts=self.shifts[:1])
-        shares = random.multinomial(count, self.masses / self.masses.sum())
+        shares = random.multinomial(count, masses / masses.sum())
         chunks = cubes.chunks(self.problem.space, _chunk_size(self.problem))
         # The margin covers rounding, as the pass adds the weights up in another order.
         jobs = (
-            (chunk, np.sort(random.random(share)) * mass * (1 - 1e-7))
-            for chunk, share, mass in zip(chunks, shares, self.masses, strict=True)
+            (chunk, np.sort(random.random(share)) * mass * (1 - 1e-7), branches.get(i, np.zeros(0)))
+            for i, (chunk, share, mass) in enumerate(zip(chunks, shares, masses, strict=True))
             if share
         )
         parts = []
@@ -232,6 +246,6 @@ class ExactPosterior(Posterior):
     @classmethod
     def from_state(cls, problem: Problem, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "ExactPosterior":
         tally = Tally(*(arrays[name] for name in Tally._fields))
-        posterior = cls(problem, Workers(), header["seed"], tally, None, arrays["shifts"])
+        posterior = cls(problem, Workers(), header["seed"], tally, arrays["shifts"], None)
         vars(posterior)["_default_draws"] = Models.equal(problem, arrays["draws"])
         return posterior

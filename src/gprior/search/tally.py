@@ -17,6 +17,8 @@ from gprior.search import cubes
 from gprior.search.models import word_count
 from gprior.search.space import ModelSpace
 
+_COARSEST = 15  # cubes are cut to about this many free terms
+
 
 class Tally(NamedTuple):
     second: np.ndarray
@@ -51,14 +53,17 @@ class Pass:
     shifts: np.ndarray  # by prior: weights are relative to exp(shift)
     safe: bool
     keep: int  # best models
+    grain: int  # as in `Picks`
 
-    def tally(self, chunk: cubes.Cubes) -> Tally:
-        totals, picks = self._run(chunk, self.keep, np.zeros(0))
-        return Tally(*totals, picks.best_weight, picks.best)
+    def tally(self, chunk: cubes.Cubes) -> tuple[Tally, np.ndarray]:
+        """The chunk's sums, and the weights of its branches if they are few enough to keep."""
+        room = cubes.volume(self.space, chunk).sum() / 2**self.grain if self.grain <= _COARSEST else 0
+        totals, picks = self._run(chunk, self.keep, np.zeros(0), np.zeros(int(room)))
+        return Tally(*totals, picks.best_weight, picks.best), picks.branches[: int(picks.state[2])].copy()
 
-    def draw(self, chunk: cubes.Cubes, targets: np.ndarray) -> np.ndarray:
+    def draw(self, chunk: cubes.Cubes, targets: np.ndarray, branches: np.ndarray) -> np.ndarray:
         """The models at these ascending points on the chunk's cumulated weight."""
-        return self._run(chunk, 1, targets)[1].drawn
+        return self._run(chunk, 1, targets, branches)[1].drawn
 
     def _size_priors(self, eligible: np.ndarray) -> np.ndarray:
         sizes = np.arange(self.space.max_terms + 1)
@@ -68,7 +73,7 @@ class Pass:
         table[:, 1:] -= table[:, :1]
         return table
 
-    def _run(self, chunk: cubes.Cubes, keep: int, targets: np.ndarray) -> tuple[Totals, Picks]:
+    def _run(self, chunk: cubes.Cubes, keep: int, targets: np.ndarray, branches: np.ndarray) -> tuple[Totals, Picks]:
         space, models = self.space, cubes.volume(self.space, chunk).sum()
         # Enough cubes to fill the lanes, but each large enough to repay its set-up.
         pieces = np.clip(models / 2**15, 2**7, 2**11)
@@ -88,7 +93,9 @@ class Pass:
             best=np.zeros((keep, words), np.int64),
             targets=np.append(targets, np.inf),
             drawn=np.zeros((targets.size, words), np.int64),
-            state=np.zeros(2),
+            state=np.zeros(3),
+            grain=self.grain,
+            branches=branches,
             path=np.zeros((2, LANES, words), np.int64),
             last_terms=np.zeros((LANES, DEPTH), np.int64),
         )
