@@ -15,7 +15,7 @@ from common import seconds, synthetic
 import gprior as gp
 from gprior.sklearn import BMARegressor
 
-SIZES = [(100, 12), (1000, 25), (10_000, 25), (1_000_000, 20), (200, 60), (2000, 600), (500, 2000), (500, 20_000)]
+SIZES = [(100, 12), (1000, 25), (10_000, 25), (1_000_000, 20), (200, 60), (2000, 600), (500, 2000)]
 FOLDER = tempfile.TemporaryDirectory()
 FILES = Path(FOLDER.name)
 
