@@ -74,7 +74,7 @@ def table(
     if standardized:
         # With every column centred, the intercept is the mean of the centred response.
         centre = np.zeros((1, mean.size)), np.array([1 / design.total_weight])
-        centre_errors = precision.of_rows(average, *centre)[:, 0] if with_se else []
+        centre_errors = precision.of_rows(average, *centre)[:, 0] if with_se else np.zeros(0)
         frame.iloc[0, 1:] = design.scale[0] * np.array([0.0, np.sqrt(sigma2 / design.total_weight), *centre_errors])
         spreads = np.array([1.0, *(design.spread[name] for name in frame.index[1:])])
         frame[frame.columns[1:]] *= spreads[:, None] / design.response_spread
