@@ -1,6 +1,6 @@
 """Does the result survive another prior? Many priors as one call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ import pandas as pd
 from gprior._design import Design, from_formula
 from gprior._files import PathLike
 from gprior._inference import coefficients
-from gprior._inference.hyper import median_log_g
+from gprior._inference.hyper import log_g_quantiles, median_log_g_se
 from gprior._specification import Specification
 from gprior.api import notes_on, sort_options
 from gprior.errors import InputError, did_you_mean, listed
@@ -101,13 +101,6 @@ class _Column:
     def has_evidence(self) -> bool:
         return self.fit._specification.prior.has_evidence
 
-    def median_log_g(self, error: bool) -> float:
-        """The median, or else its Monte Carlo error."""
-        if isinstance(self.fit._specification.prior, Criterion):
-            return np.nan
-        models, error_of = self.together.samples[self.place]
-        return median_log_g(models, error_of if error else None)[error]
-
 
 class Comparison:
     """Fits of the same data under several priors. Frames have a column for each, labelled as given."""
@@ -180,14 +173,22 @@ class Comparison:
     def mean_size_se(self) -> pd.Series:
         return self._series([fit.mean_size_se for fit in self.fits.values()], "mean_size_se")
 
+    def _of_g(self, summary: Callable[..., float], name: str) -> pd.Series:
+        """A summary of each prior's entry in `Together.samples`, unless it has no g."""
+        values = [
+            np.nan if isinstance(c.fit._specification.prior, Criterion) else summary(*c.together.samples[c.place])
+            for c in self._columns
+        ]
+        return self._series(values, name)
+
     @cached_property
     def median_log_g(self) -> pd.Series:
         """The posterior median of log g, from draws of models. The information criteria have no g."""
-        return self._series([column.median_log_g(False) for column in self._columns], "median_log_g")
+        return self._of_g(lambda models, _: log_g_quantiles(models, [0.5])[0], "median_log_g")
 
     @cached_property
     def median_log_g_se(self) -> pd.Series:
-        return self._series([column.median_log_g(True) for column in self._columns], "median_log_g_se")
+        return self._of_g(median_log_g_se, "median_log_g_se")
 
     @property
     def effective_size(self) -> pd.Series:

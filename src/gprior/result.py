@@ -128,6 +128,8 @@ class Fit:
 
     def joint_inclusion(self, terms: Sequence[str] | None = None, *, with_se: bool = False) -> Any:
         """The probability that both of two terms are included; with a frame of errors, if asked."""
+        if not with_se:
+            return inclusion.joint(self._design, self._posterior, terms)
         return inclusion.of_pairs(self._design, self._posterior, terms, "joint", with_se)
 
     def conditional_inclusion(self, terms: Sequence[str] | None = None, *, with_se: bool = False) -> Any:

@@ -55,14 +55,14 @@ def log_g_quantiles(models: Models, probabilities: Any) -> np.ndarray:
     return LogG(models).quantiles(np.asarray(probabilities, dtype=float))
 
 
-def median_log_g(models: Models, error_of: Callable[[np.ndarray], np.ndarray] | None) -> tuple[float, float]:
-    """With its Monte Carlo error, given that of a mean over the models."""
+def median_log_g_se(models: Models, error_of: Callable[[np.ndarray], np.ndarray]) -> float:
+    """The Monte Carlo error of the median of log g, given that of a mean over the models."""
+    if isinstance(models.problem.prior, PointPrior):
+        return 0.0
     log_g, half = LogG(models), np.array([0.5])
-    errors = np.zeros(2)
-    if error_of and not isinstance(models.problem.prior, PointPrior):
-        errors[0] = error_of(log_g.by_model(log_g.quantiles(half))[:, 0])
-    median, _, error, _ = _row(log_g.quantiles, half, np.nan, errors)
-    return median, error
+    of_probability = error_of(log_g.by_model(log_g.quantiles(half))[:, 0])
+    _, _, error, _ = _row(log_g.quantiles, half, np.nan, np.array([of_probability, 0.0]))
+    return error
 
 
 def table(design: Design, posterior: Posterior, components: Components, level: float) -> pd.DataFrame:

@@ -29,14 +29,14 @@ def blend_of(priors: Sequence[GPrior], log_shares: np.ndarray) -> Blend:
 def reweight(base: Posterior, problems: Sequence[Problem]) -> list[tuple[Models, float]]:
     """For each of the blend's priors: the sample under it, and its log evidence less the blend's."""
     sample, found = base.sample, []
-    logs = log_bayes_factors(sample, problems, base.workers)
+    logs = _log_bayes_factors(sample, problems, base.workers)
     for problem, log_ratio in zip(problems, logs[1:] - logs[0], strict=True):
         weights = sample.weights * np.exp(np.maximum(log_ratio - log_ratio.max(), -600))
         found.append((sample.under(problem, weights), float(np.log(weights.sum()) + log_ratio.max())))
     return found
 
 
-def log_bayes_factors(sample: Models, problems: Sequence[Problem], workers: Workers) -> np.ndarray:
+def _log_bayes_factors(sample: Models, problems: Sequence[Problem], workers: Workers) -> np.ndarray:
     """For models drawn under a blend: a row under it, and then one under each of its priors."""
     blend, order = sample.problem.prior, np.lexsort((sample.r, sample.k))
     assert isinstance(blend, Blend)
