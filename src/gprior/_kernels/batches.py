@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gprior._kernels import block, leaves
+from gprior._kernels import block, leaves, single
 from gprior._kernels.block import DEPTH, LEAVES
 from gprior._kernels.emit import LANES
 from gprior._kernels.jit import routine
@@ -34,6 +34,8 @@ class Batches(NamedTuple):
     log_prior: np.ndarray  # by cube: the part of the log prior that is fixed for it
     size_prior: np.ndarray  # by kind of cube, prior and number of terms; riders' are relative to the first's
     kind: np.ndarray  # by cube
+    light: float  # the log of the mean weight below which a subtree is light, as `light` has it; or impossible
+    faint: float  # the same for a faint one
 
 
 class Totals(NamedTuple):
@@ -58,6 +60,7 @@ class Workspace(NamedTuple):
     slopes: np.ndarray
     leaves: np.ndarray
     block_odds: np.ndarray
+    single: np.ndarray
     columns: np.ndarray  # by lane and local column
     terms: np.ndarray  # by lane and free term
     bounds: np.ndarray  # the triangle's size before each free term is decided
@@ -78,9 +81,10 @@ def workspace(size: int, levels: int, terms: int, priors: int) -> Workspace:
         odds=aligned(size, LANES),
         floor=aligned(size, LANES),
         values=aligned(size, LANES),
-        slopes=aligned(block.SLOPES, LANES),
+        slopes=aligned(block.slopes_below(DEPTH), LANES),
         leaves=aligned(leaves.SCRATCH, LANES),
         block_odds=aligned(LEAVES, LANES),
+        single=aligned(single.SCRATCH, LANES),
         columns=np.zeros((LANES, size), np.int64),
         terms=np.zeros((LANES, size), np.int64),
         bounds=np.zeros(size + 1, np.int64),

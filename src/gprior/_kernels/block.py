@@ -5,6 +5,7 @@ the 2^DEPTH models of a block, and a step at a time for the few levels above. Bi
 whether it has column c.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,23 +18,33 @@ from gprior._kernels.jit import intrinsic
 DEPTH = 5
 LEAVES = 1 << DEPTH
 LAST_STEP = DEPTH + 4  # columns above the block and up to this one have steps of their own
-# Where the slopes and inverse pivot of each node start, by its column and the choices above it.
-_NODES = [(c, leaf) for c in range(1, DEPTH + 1) for leaf in range(0, LEAVES, 1 << c)]
-_SLOT = {node: sum(c + 1 for c, _ in _NODES[:i]) for i, node in enumerate(_NODES)}
-SLOPES = sum(c + 1 for c, _ in _NODES)
 
 Triangle = list[list[Vector]]
 
 
-def _row(a: int) -> int:
+def slopes_below(c: int) -> int:
+    """The room for the slopes and inverse pivots of a node with column c, and of all the nodes below it."""
+    return 2 * slopes_below(c - 1) + c + 1 if c else 0
+
+
+def _slot(c: int, leaf: int) -> int:
+    """Where a node's own start, given the choices above it. They follow those of the nodes below and before it."""
+    return 2 * slopes_below(c - 1) + sum(slopes_below(bit) for bit in range(leaf.bit_length()) if leaf >> bit & 1)
+
+
+def row_start(a: int) -> int:
     return a * (a + 1) // 2
 
 
-def _read(memory: Memory, size: int) -> Triangle:
-    return [[memory[_row(a) + b] for b in range(a + 1)] for a in range(size)]
+def rows_of(triangle: Triangle) -> list[Vector]:
+    return [value for values in triangle for value in values]
 
 
-def _take(matrix: Triangle, c: int) -> Triangle:
+def read_triangle(memory: Memory, size: int) -> Triangle:
+    return [[memory[row_start(a) + b] for b in range(a + 1)] for a in range(size)]
+
+
+def take(matrix: Triangle, c: int) -> Triangle:
     """The triangle given column c, whose own row then holds the slopes and the inverse pivot."""
     inverse = matrix[c][c].like(1.0) / matrix[c][c]
     slopes = [entry * inverse for entry in matrix[c][:c]]
@@ -41,7 +52,7 @@ def _take(matrix: Triangle, c: int) -> Triangle:
 
 
 @dataclass
-class _Sums:
+class Sums:
     """A node's sums while compiling. LLVM drops whichever of them are never stored."""
 
     c: Vector
@@ -51,16 +62,33 @@ class _Sums:
     joint: Triangle  # by column from 1: its pairs with the columns below and with itself
     sizes: list[Vector]
 
-    def __add__(self, other: "_Sums") -> "_Sums":
-        return _Sums(*(_plus(getattr(self, name), getattr(other, name)) for name in vars(self)))
+    @classmethod
+    def read(cls, memory: Memory, size: int) -> "Sums":
+        """As stored for one prior."""
+        rows = list(enumerate(_rows(memory, size, emit.WORD(1))))
+        m, inclusion = ([values[a + i] for a, values in rows] for i in (1, 2))
+        return cls(memory[0], m, inclusion, [[values[b] for b in range(a + 1)] for a, values in rows], [], [])
 
-    def gain(self, last: list[Vector]) -> "_Sums":
-        """With the column that all these models took, given its row from `_take`."""
+    def stored(self) -> list[Vector]:
+        """In the order that `read` expects."""
+        rows = zip(self.second, self.m, self.inclusion, strict=True)
+        return [self.c, *(value for second, m, inclusion in rows for value in (*second, m, inclusion))]
+
+    def add_joint(self, joint: Memory) -> None:
+        for values in self.joint:
+            for b, value in enumerate(values, start=1):
+                joint[row_start(len(values)) + b] += value
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(*(_plus(getattr(self, name), getattr(other, name)) for name in vars(self)))
+
+    def gain(self, last: list[Vector]) -> "Sums":
+        """With the column that all these models took, given its row from `take`."""
         *slopes, inverse = last
         count = range(len(slopes))
         new = [_minus_dot(slopes, [self.second[max(a, b)][min(a, b)] for b in count]) for a in count]
         inclusion = [*self.inclusion, self.inclusion[0]]
-        return _Sums(
+        return Sums(
             c=self.c,
             m=[*self.m, _minus_dot(slopes, self.m)],
             inclusion=inclusion,
@@ -82,40 +110,56 @@ def _minus_dot(left: list[Vector], right: list[Vector]) -> Vector:
     return total
 
 
-def _rise(saved: Memory, leaves: Memory, c: int = DEPTH, leaf: int = 0) -> _Sums:
+def fall(start: Memory, saved: Memory, residuals: Memory, depth: int = DEPTH) -> None:
+    """From the triangle over y and `depth` columns, write each node's slopes and each leaf's r."""
+    # Level by level, so that neighbouring divisions are independent.
+    level = {0: read_triangle(start, depth + 1)}
+    residuals[0] = level[0][0][0]
+    for c in range(depth, 0, -1):
+        for leaf, matrix in list(level.items()):
+            taken = level[leaf | 1 << c - 1] = take(matrix, c)
+            for i, value in enumerate(taken[c]):
+                saved[_slot(c, leaf) + i] = value
+            residuals[leaf | 1 << c - 1] = taken[0][0]
+
+
+def _weighed(leaves: Memory) -> Callable[[int], Sequence[Vector]]:
+    return lambda leaf: [leaves[kind * LEAVES + leaf] for kind in range(4)]
+
+
+def rise(saved: Memory, leaves: Callable[[int], Sequence[Vector]], c: int = DEPTH, leaf: int = 0) -> Sums:
+    """The block's sums, from its slopes and each leaf's weight, mean, second moment and variance."""
     if c == 0:
-        weight, mean, second, variance = (leaves[kind * LEAVES + leaf] for kind in range(4))
-        return _Sums(variance, [mean], [weight], [[second]], [], [weight])
-    left, taken = _rise(saved, leaves, c - 1, leaf), _rise(saved, leaves, c - 1, leaf | 1 << c - 1)
-    return left + taken.gain([saved[_SLOT[c, leaf] + i] for i in range(c + 1)])
+        weight, mean, second, variance = leaves(leaf)
+        return Sums(variance, [mean], [weight], [[second]], [], [weight])
+    left, taken = rise(saved, leaves, c - 1, leaf), rise(saved, leaves, c - 1, leaf | 1 << c - 1)
+    return left + taken.gain([saved[_slot(c, leaf) + i] for i in range(c + 1)])
 
 
 def _rows(sums: Memory, size: int, priors: Any) -> list[Memory]:
     """Where each row of stored sums starts."""
     builder, word = sums.builder, emit.WORD
-    starts = [builder.add(word(1 + _row(a)), builder.mul(priors, word(2 * a))) for a in range(size)]
-    return [Memory(builder, sums.address(start)) for start in starts]
+    starts = [builder.add(word(1 + row_start(a)), builder.mul(priors, word(2 * a))) for a in range(size)]
+    return [sums.at(start) for start in starts]
 
 
-def _add_pairs(found: _Sums, rows: list[Memory]) -> None:
+def _add_pairs(found: Sums, rows: list[Memory]) -> None:
     for a, target in enumerate(rows):
         target[a + 1] += found.m[a]
         target[a + 2] += found.inclusion[a]
 
 
-def _add_all(found: _Sums, sums: Memory, priors: Any, joint: Memory) -> None:
+def _add_all(found: Sums, sums: Memory, priors: Any, joint: Memory) -> None:
     rows = _rows(sums, len(found.m), priors)
     sums[0] += found.c
     _add_pairs(found, rows)
     for target, values in zip(rows, found.second, strict=True):
         for b, value in enumerate(values):
             target[b] += value
-    for values in found.joint:
-        for b, value in enumerate(values, start=1):
-            joint[_row(len(values)) + b] += value
+    found.add_joint(joint)
 
 
-def _procedure(emit_body: Any, *kinds: Any) -> Any:
+def procedure(emit_body: Any, *kinds: Any) -> Any:
     """An intrinsic's signature and lowering. The body gets pointers as `Memory`, and integers as they are."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -127,20 +171,7 @@ def _procedure(emit_body: Any, *kinds: Any) -> Any:
 
 @intrinsic
 def descend(typing_context: Any, node: Any, slopes: Any, r: Any) -> Any:
-    """From the triangle over y and DEPTH columns, write each node's slopes and each leaf's r."""
-
-    def body(start: Memory, saved: Memory, residuals: Memory) -> None:
-        # Level by level, so that neighbouring divisions are independent.
-        level = {0: _read(start, DEPTH + 1)}
-        residuals[0] = level[0][0][0]
-        for c in range(DEPTH, 0, -1):
-            for leaf, matrix in list(level.items()):
-                taken = level[leaf | 1 << c - 1] = _take(matrix, c)
-                for i, value in enumerate(taken[c]):
-                    saved[_SLOT[c, leaf] + i] = value
-                residuals[leaf | 1 << c - 1] = taken[0][0]
-
-    return _procedure(body, node, slopes, r)
+    return procedure(fall, node, slopes, r)
 
 
 @intrinsic
@@ -149,10 +180,11 @@ def inverse_determinants(typing_context: Any, slopes: Any, out: Any) -> Any:
 
     def body(saved: Memory, products: Memory) -> None:
         products[0] = 1.0
-        for c, leaf in reversed(_NODES):
-            products[leaf | 1 << c - 1] = products[leaf] * saved[_SLOT[c, leaf] + c]
+        for c in range(DEPTH, 0, -1):
+            for leaf in range(0, LEAVES, 1 << c):
+                products[leaf | 1 << c - 1] = products[leaf] * saved[_slot(c, leaf) + c]
 
-    return _procedure(body, slopes, out)
+    return procedure(body, slopes, out)
 
 
 @intrinsic
@@ -160,12 +192,12 @@ def ascend(typing_context: Any, slopes: Any, leaves: Any, sums: Any, priors: Any
     """Add the block's leaves to its node's sums, and to the tallies of pairs and of sizes."""
 
     def body(saved: Memory, weighed: Memory, target: Memory, count: Any, pairs: Memory, by_size: Memory) -> None:
-        found = _rise(saved, weighed)
+        found = rise(saved, _weighed(weighed))
         _add_all(found, target, count, pairs)
         for size, weight in enumerate(found.sizes):
             by_size[size] += weight
 
-    return _procedure(body, slopes, leaves, sums, types.intp, joint, sizes)
+    return procedure(body, slopes, leaves, sums, types.intp, joint, sizes)
 
 
 @intrinsic
@@ -173,9 +205,9 @@ def ascend_rider(typing_context: Any, slopes: Any, leaves: Any, sums: Any, prior
     """The same for a further prior, which keeps only its pair (m, inclusion); `sums` is moved to that pair."""
 
     def body(saved: Memory, weighed: Memory, target: Memory, count: Any) -> None:
-        _add_pairs(_rise(saved, weighed), _rows(target, DEPTH + 1, count))
+        _add_pairs(rise(saved, _weighed(weighed)), _rows(target, DEPTH + 1, count))
 
-    return _procedure(body, slopes, leaves, sums, types.intp)
+    return procedure(body, slopes, leaves, sums, types.intp)
 
 
 def _each_step(builder: Any, column: Any) -> Any:
@@ -191,12 +223,12 @@ def step_down(typing_context: Any, node: Any, child: Any, child_sums: Any, colum
 
     def body(parent: Memory, target: Memory, sums: Memory, number: Any) -> None:
         for c in _each_step(parent.builder, number):
-            for i, value in enumerate(value for values in _take(_read(parent, c + 1), c) for value in values):
+            for i, value in enumerate(rows_of(take(read_triangle(parent, c + 1), c))):
                 target[i] = value
-            for i in range(1 + _row(c) + 2 * c):
+            for i in range(1 + row_start(c) + 2 * c):
                 sums[i] = 0.0
 
-    return _procedure(body, node, child, child_sums, types.intp)
+    return procedure(body, node, child, child_sums, types.intp)
 
 
 @intrinsic
@@ -205,9 +237,7 @@ def step_up(typing_context: Any, child: Any, child_sums: Any, sums: Any, joint: 
 
     def body(node: Memory, below: Memory, target: Memory, pairs: Memory, number: Any) -> None:
         for c in _each_step(node.builder, number):
-            rows = list(enumerate(_rows(below, c, emit.WORD(1))))
-            m, inclusion = ([values[a + i] for a, values in rows] for i in (1, 2))
-            found = _Sums(below[0], m, inclusion, [[values[b] for b in range(a + 1)] for a, values in rows], [], [])
-            _add_all(found.gain([node[_row(c) + i] for i in range(c + 1)]), target, emit.WORD(1), pairs)
+            found = Sums.read(below, c).gain([node[row_start(c) + i] for i in range(c + 1)])
+            _add_all(found, target, emit.WORD(1), pairs)
 
-    return _procedure(body, child, child_sums, sums, joint, types.intp)
+    return procedure(body, child, child_sums, sums, joint, types.intp)

@@ -1,4 +1,4 @@
-"""Arithmetic on eight doubles at once, written as Python and emitted as LLVM instructions.
+"""Arithmetic on eight doubles (or singles) at once, written as Python and emitted as LLVM instructions.
 
 The code here runs while numba compiles. LLVM maps a vector to one AVX-512 register, two of AVX2 or four
 of NEON, so the same source serves every processor and no loop depends on the auto-vectoriser.
@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 
 LANES = 8
 GROUP = 4  # vectors in a wide value, whose interleaved instructions hide each other's latency
-DOUBLE = ir.DoubleType()
+DOUBLE, SINGLE = ir.DoubleType(), ir.FloatType()
 WORD = ir.IntType(64)
 MANTISSA = (1 << 52) - 1
 ROUNDER = 1.5 * 2.0**52  # adding this rounds to an integer, which then sits in the low bits
@@ -30,6 +31,14 @@ def splat(builder: Any, scalar: Any, width: int = LANES) -> Any:
     return shuffle(builder, builder.insert_element(blank, scalar, _INDEX(0)), blank, [0] * width)
 
 
+def joined(builder: Any, parts: Sequence[Any]) -> Any:
+    """A power of two of vectors, as one wide value."""
+    while len(parts) > 1:
+        picks = range(2 * parts[0].type.count)
+        parts = [shuffle(builder, parts[i], parts[i + 1], picks) for i in range(0, len(parts), 2)]
+    return parts[0]
+
+
 def bits_of(value: float) -> int:
     return int(np.float64(value).view(np.int64))
 
@@ -37,26 +46,32 @@ def bits_of(value: float) -> int:
 class Vector:
     """A value in the function being compiled. Its operators emit instructions."""
 
-    def __init__(self, builder: Any, value: Any, width: int = LANES) -> None:
+    def __init__(self, builder: Any, value: Any, width: int = LANES, element: Any = DOUBLE) -> None:
         if isinstance(value, Vector):
             value = value.value
         if isinstance(value, int | float):
-            value = ir.Constant(ir.VectorType(DOUBLE, width), [float(value)] * width)
+            value = ir.Constant(ir.VectorType(element, width), [float(value)] * width)
         elif value.type == DOUBLE:
             value = splat(builder, value, width)
-        elif value.type.element == WORD:
-            value = builder.bitcast(value, ir.VectorType(DOUBLE, value.type.count))
+        elif isinstance(value.type.element, ir.IntType):
+            value = builder.bitcast(value, ir.VectorType(element, value.type.count))
         elif value.type.count < width:
             value = shuffle(builder, value, value, [lane % LANES for lane in range(width)])
         self.builder: Any = builder
         self.value: Any = value
         self.width: int = value.type.count
+        self.element: Any = value.type.element
+        self._words = ir.VectorType(WORD if self.element == DOUBLE else _INDEX, self.width)
 
     def like(self, value: Any) -> "Vector":
-        return Vector(self.builder, value, self.width)
+        return Vector(self.builder, value, self.width, self.element)
+
+    def to(self, element: Any) -> "Vector":
+        convert = self.builder.fpext if element == DOUBLE else self.builder.fptrunc
+        return Vector(self.builder, convert(self.value, ir.VectorType(element, self.width)), self.width)
 
     def words(self, value: int) -> Any:
-        return ir.Constant(ir.VectorType(WORD, self.width), [value] * self.width)
+        return ir.Constant(self._words, [value] * self.width)
 
     def _apply(self, instruction: str, other: Any) -> "Vector":
         return self.like(getattr(self.builder, instruction)(self.value, self.like(other).value, flags=_FUSE))
@@ -78,7 +93,13 @@ class Vector:
 
     @property
     def bits(self) -> Any:
-        return self.builder.bitcast(self.value, ir.VectorType(WORD, self.width))
+        return self.builder.bitcast(self.value, self._words)
+
+    def sqrt(self) -> "Vector":
+        kind = self.value.type
+        name = f"llvm.sqrt.v{self.width}{self.element.intrinsic_name}"
+        function = cgutils.get_or_insert_function(self.builder.module, ir.FunctionType(kind, [kind]), name)
+        return self.like(self.builder.call(function, [self.value]))
 
     def exceeds(self, other: Any) -> Any:
         return self.builder.fcmp_ordered(">", self.value, self.like(other).value)
@@ -92,11 +113,17 @@ class Vector:
 
 
 class Memory:
-    """Consecutive vectors, starting at a pointer to doubles."""
+    """Consecutive vectors, starting at a pointer."""
 
-    def __init__(self, builder: Any, pointer: Any, width: int = LANES) -> None:
-        self.builder, self.width = builder, width
-        self.pointer = builder.bitcast(pointer, ir.VectorType(DOUBLE, width).as_pointer())
+    def __init__(self, builder: Any, pointer: Any, width: int = LANES, element: Any = DOUBLE) -> None:
+        self.builder, self.width, self.element = builder, width, element
+        self.pointer = builder.bitcast(pointer, ir.VectorType(element, width).as_pointer())
+
+    def at(self, index: Any) -> "Memory":
+        return Memory(self.builder, self.address(index), self.width, self.element)
+
+    def wide(self) -> "Memory":
+        return Memory(self.builder, self.pointer, GROUP * LANES, self.element)
 
     def address(self, index: Any) -> Any:
         return self.builder.gep(self.pointer, [WORD(index) if isinstance(index, int) else index])
@@ -105,7 +132,7 @@ class Memory:
         return Vector(self.builder, self.builder.load(self.address(index), align=8))
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self.builder.store(Vector(self.builder, value, self.width).value, self.address(index), align=8)
+        self.builder.store(Vector(self.builder, value, self.width, self.element).value, self.address(index), align=8)
 
 
 def horner(x: Vector, coefficients: Sequence[Any]) -> Vector:
@@ -143,3 +170,31 @@ def log(x: Vector) -> Vector:
     z = (fraction - 1.0) / (fraction + 1.0)
     series = _approximate(lambda u: sum(2 * u**i / (2 * i + 3) for i in range(16)), 5, 0.0, 0.0295)
     return z * horner(z * z, [2.0, *series]) + exponent * math.log(2)
+
+
+def half_power(x: Vector, twice: Any) -> Vector:
+    """x^(twice / 2) by repeated squaring, for a whole number known only at run time."""
+    builder = x.builder
+    root, square, product = (cgutils.alloca_once_value(builder, start.value) for start in (x.like(1.0), x, x.like(1.0)))
+    bits = cgutils.alloca_once_value(builder, twice)
+
+    def is_odd() -> Any:
+        return builder.trunc(builder.load(bits), ir.IntType(1))
+
+    def multiply(target: Any, factor: Any) -> None:
+        builder.store(builder.fmul(builder.load(target), builder.load(factor)), target)
+
+    with builder.if_then(is_odd()):
+        builder.store(x.sqrt().value, root)
+    loop, again, done = (builder.append_basic_block() for _ in range(3))
+    builder.branch(loop)
+    builder.position_at_end(loop)
+    builder.store(builder.lshr(builder.load(bits), WORD(1)), bits)
+    with builder.if_then(is_odd()):
+        multiply(product, square)
+    builder.cbranch(builder.icmp_unsigned(">", builder.load(bits), WORD(1)), again, done)
+    builder.position_at_end(again)
+    multiply(square, square)
+    builder.branch(loop)
+    builder.position_at_end(done)
+    return x.like(builder.load(product)) * builder.load(root)

@@ -142,10 +142,7 @@ def by_count(typing_context: Any, like: Any, values: Any, start: Any) -> Any:
             emit.splat(builder, builder.load(builder.gep(first, [emit.WORD(i.bit_count())])))
             for i in range(like.width // LANES)
         ]
-        while len(parts) > 1:
-            joined = range(2 * parts[0].type.count)
-            parts = [emit.shuffle(builder, parts[i], parts[i + 1], joined) for i in range(0, len(parts), 2)]
-        return parts[0]
+        return emit.joined(builder, parts)
 
     return widest(like)(like, values, types.intp), lower
 

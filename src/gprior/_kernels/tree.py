@@ -7,7 +7,7 @@ share a depth-first walk, one in each lane. `nodes` has the algebra.
 
 import numpy as np
 
-from gprior._kernels import block, leaves
+from gprior._kernels import block, leaves, light, single
 from gprior._kernels.batches import Batches, Totals, Workspace, list_columns, load, unload
 from gprior._kernels.block import DEPTH, LEAVES
 from gprior._kernels.emit import GROUP, LANES
@@ -120,6 +120,7 @@ def _walk(
     data: Regression,
     scores: Scores,
     riders: np.ndarray,
+    plan: Batches,
     work: Workspace,
     picks: Picks,
     n_free: int,
@@ -139,6 +140,8 @@ def _walk(
     wide, blocked = wide_at(work.leaves, 0), not safe and _prepare_block(work, n_free)
     for leaf in range(LEAVES):
         scratch[leaves.LOG_PRIOR + leaf] = at(work.block_odds, 0)[leaf]
+    # Trying a subtree in single precision costs a fifth of summing it in double, so a run of failures ends that.
+    tries = 0 if drawing or not light.prepare(work, scores, plan, n_free, unit) else 3
     level, returning, stepping = 0, False, priors == 1 and not safe
     grain, branch, branch_level = min(picks.grain, n_free), 0, -1
     stack[0, 0], stack[0, 2] = n_free, bounds[n_free]
@@ -157,7 +160,12 @@ def _walk(
                 level, returning = level - 1, True
                 continue
 
-        if t > 0 and not whole_block:
+        summed = False
+        if t == single.LEVELS and tries > 0 and not returning and terms + t <= data.max_terms:
+            summed = light.add_subtree(work, scores, node, sums, k, terms, extra[level], plan.light)
+            tries += 4 if summed else -1
+
+        if t > 0 and not whole_block and not summed:
             low, size = bounds[t - 1], bounds[t]
             room = data.max_columns - k - (size - low)
             # A child that can take nothing more needs only y and this term's columns.
@@ -191,7 +199,9 @@ def _walk(
             continue
 
         bar, sizes = picks.best_weight[0], at(work.sizes, terms)
-        if whole_block:
+        if summed:
+            notable = False
+        elif whole_block:
             block.descend(node, slopes, at(scratch, leaves.R))
             if data.dilution:
                 block.inverse_determinants(slopes, at(scratch, leaves.LOG_PRIOR))
@@ -266,6 +276,6 @@ def enumerate_cubes(
         load(data, work, size, safe)
         extra[0] += _take_all(root, at(work.floor, 0), low, size, data.dilution, safe)
         work.stack[0, 1] = size - low
-        _walk(data, scores, riders, work, picks, n_free, n_included, safe)
+        _walk(data, scores, riders, plan, work, picks, n_free, n_included, safe)
         _gain_all(root, sums, joint, low, size, np.int64(0), priors)
         unload(work, size, totals)

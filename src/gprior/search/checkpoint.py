@@ -24,7 +24,7 @@ def _digest(*arrays: np.ndarray) -> str:
 
 class Checkpoint:
     def __init__(self, path: PathLike, problem: Problem, job: Pass, chunk_size: float) -> None:
-        space, prior = problem.space, problem.log_prior
+        space, prior, guide = problem.space, problem.log_prior, job.space.leaning
         self.path = Path(path).expanduser()
         self.written = -np.inf
         # In order of how telling a difference is. The digests cover what the names do not.
@@ -41,6 +41,7 @@ class Checkpoint:
             "prior probabilities": _digest(prior.by_included, prior.by_excluded, prior.odds),
             "Bayes factors (another density, version or processor)": _digest(job.scores.offset, job.scores.pieces),
             "way of cutting the work (another version)": [chunk_size, job.keep],
+            "pilot (another version or processor)": None if guide is None else _digest(guide, np.array(job.limits)),
         }
 
     def read(self) -> tuple[Tally, list[float], np.ndarray] | None:

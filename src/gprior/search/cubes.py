@@ -141,7 +141,8 @@ def volume(space: ModelSpace, cubes: Cubes) -> np.ndarray:
 
 
 def widest_first(space: ModelSpace) -> np.ndarray:
-    return np.argsort(-space.width, kind="stable")
+    """Among equals, the most certain come first, which gathers the posterior's weight into few subtrees."""
+    return np.lexsort((-space.width,) if space.leaning is None else (-np.abs(space.leaning), -space.width))
 
 
 def split(space: ModelSpace, cubes: Cubes, target: float) -> Cubes:
@@ -192,7 +193,10 @@ def batch(space: ModelSpace, cubes: Cubes, kind: np.ndarray) -> tuple[np.ndarray
     singles = cubes.free[:, space.width == 1].sum(axis=1)
     if 1 in classes:
         shapes[:, 2] = cubes.included[:, space.width == 1].sum(axis=1)
-    by_singles = np.argsort(-singles, kind="stable")
+    # A subtree is light only if it is in every lane, so cubes of like weight go together.
+    by_singles = np.lexsort(
+        (-singles,) if space.leaning is None else (cubes.included @ space.leaning.round(), -singles)
+    )
     order, starts = _runs(np.column_stack([shapes, kind])[by_singles])
     lengths = np.diff(starts, append=len(cubes))
     slots = -(-lengths // LANES) * LANES

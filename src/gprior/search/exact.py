@@ -1,5 +1,6 @@
 """The posterior from a pass over every allowed model."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gprior._files import PathLike
+from gprior._kernels import single
 from gprior._kernels.block import DEPTH
 from gprior._kernels.scores import IMPOSSIBLE
 from gprior.errors import InputError
 from gprior.search import cubes, scoring
 from gprior.search.checkpoint import Checkpoint
 from gprior.search.models import Models, Moments
+from gprior.search.pilot import Pilot, pilot_for
 from gprior.search.posterior import DRAWS, Posterior
 from gprior.search.problem import Problem
 from gprior.search.running import Progress, Workers
@@ -23,6 +26,7 @@ from gprior.search.tally import Pass, Tally
 MOST_COLUMNS = 512
 # The best model's log weight must be this near the shift for sums of weights to fit in a double.
 _BELOW, _ABOVE = -350.0, 500.0
+_MOST_BRANCHES = 2**21  # whose weights are kept
 
 
 def relative_cost(problem: Problem) -> float:
@@ -34,11 +38,12 @@ def relative_cost(problem: Problem) -> float:
     return cost + (sparse if sparse > 2 else 0) * (3 if problem.ill_conditioned else 1)
 
 
-def _chunk_size(problem: Problem) -> float:
-    """Chunks are few enough to cost little, and short enough that Ctrl-C need not wait."""
+def _chunk_size(problem: Problem, job: Pass) -> float:
+    """Chunks are few enough to cost little, and many enough to share out and to checkpoint."""
     cost = relative_cost(problem)
     least = np.clip(problem.model_count() / 2, 2**19, 2**21) / min(cost, 2)
-    size = min(max(problem.model_count() / 32, least), 2**25 / min(cost, 4), 2**27 / cost)
+    most = min(2**25 / min(cost, 4), 2**27 / cost) * (1 if job.space.leaning is None else 8)
+    size = min(max(problem.model_count() / 32, least), most)
     return float(max(size, 8 * cubes.smallest_cube(problem.space)))
 
 
@@ -56,9 +61,22 @@ def _make_pass(problems: Sequence[Problem], keep: int) -> Pass:
         by_size = problem.log_prior.by_size(sizes, len(space)).max()
         shifts.append(log_bf[0, 0] + by_size - (0 if lead.saturated else 400))
     log_priors = tuple(problem.log_prior for problem in problems)
-    # About 2^19 branches of eight lanes, so that draws fall on a small share of them.
-    grain = max(int(np.log2(lead.model_count())) - 22, 8)
+    # About 2^19 branches of eight lanes, so that draws fall on a small share of them. None is larger than a cube.
+    grain = int(np.clip(np.log2(lead.model_count()) - 22, 8, 15))
     return Pass(space, lead.data, scores, riders, log_priors, np.array(shifts), lead.ill_conditioned, keep, grain)
+
+
+def _guided(job: Pass, pilot: Pilot | None) -> Pass:
+    """The pass that does in single precision what the pilot shows to be light."""
+    if pilot is None:
+        return job
+    return replace(
+        job,
+        space=replace(job.space, leaning=pilot.leaning),
+        shifts=pilot.log_weights[:1],
+        grain=max(job.grain, single.LEVELS),
+        limits=pilot.limits(job.keep),
+    )
 
 
 def _sum_chunks(
@@ -69,10 +87,11 @@ def _sum_chunks(
     tally: Tally | None,
     masses: list[float],
 ) -> tuple[Tally, dict[int, np.ndarray]]:
-    count, volumes, branches = problem.model_count(), [], {}
+    count, volumes, kept = problem.model_count(), [], 0
+    heaviest: list[tuple[float, int, np.ndarray]] = []
 
     def jobs() -> Iterator[tuple[cubes.Cubes]]:
-        for chunk in cubes.chunks(problem.space, _chunk_size(problem)):
+        for chunk in cubes.chunks(job.space, _chunk_size(problem, job)):
             volumes.append(cubes.volume(problem.space, chunk).sum())
             yield (chunk,)
 
@@ -81,7 +100,10 @@ def _sum_chunks(
     done = before
     with Progress(workers.progress) as progress:
         for part, weights in workers.map(job.tally, remaining):
-            branches[len(masses)] = weights
+            heapq.heappush(heaviest, (part.mass, len(masses), weights))
+            kept += weights.size
+            while kept > _MOST_BRANCHES:
+                kept -= heapq.heappop(heaviest)[2].size
             tally = tally.merge(part) if tally else part
             done += volumes[len(masses)]
             masses.append(part.mass)
@@ -93,7 +115,7 @@ def _sum_chunks(
     assert tally is not None
     if checkpoint:
         checkpoint.write(tally, masses, job.shifts, now=True)
-    return tally, branches
+    return tally, {chunk: weights for _, chunk, weights in heaviest}
 
 
 def enumerate_models(
@@ -104,8 +126,9 @@ def enumerate_models(
     keep: int | None = None,
     riders: Sequence[Problem] = (),
 ) -> "ExactPosterior":
-    job = _make_pass([problem, *riders], keep or (100 if problem.model_count() < 2**26 else 1000))
-    saved = Checkpoint(checkpoint, problem, job, _chunk_size(problem)) if checkpoint else None
+    pilot = None if riders else pilot_for(problem)
+    job = _guided(_make_pass([problem, *riders], keep or (100 if problem.model_count() < 2**26 else 1000)), pilot)
+    saved = Checkpoint(checkpoint, problem, job, _chunk_size(problem, job)) if checkpoint else None
     tally, masses, shifts = (saved and saved.read()) or (None, [], job.shifts)
     while True:
         tally, branches = _sum_chunks(problem, replace(job, shifts=shifts), workers, saved, tally, masses)
@@ -113,7 +136,9 @@ def enumerate_models(
         if best <= IMPOSSIBLE / 2:
             raise InputError("No model has positive prior probability and full rank.")
         if _BELOW < best < _ABOVE:
-            return ExactPosterior(problem, workers.local(), seed, tally, shifts, Weights(np.array(masses), branches))
+            tally = tally.with_whole_moments(1 - job.scores.complement) if pilot else tally
+            weights = Weights(np.array(masses), branches, pilot)
+            return ExactPosterior(problem, workers.local(), seed, tally, shifts, weights)
         tally, masses, shifts = None, [], np.append(shifts[0] + best, shifts[1:])
 
 
@@ -121,7 +146,8 @@ class Weights(NamedTuple):
     """Where the posterior's weight lies, which spares draws most of a pass."""
 
     chunks: np.ndarray
-    branches: dict[int, np.ndarray]  # by chunk, but for those that came from a checkpoint
+    branches: dict[int, np.ndarray]  # by chunk, but for the lightest and those that came from a checkpoint
+    pilot: Pilot | None  # which decides how the chunks are cut
 
 
 @dataclass(eq=False)
@@ -202,17 +228,23 @@ class ExactPosterior(Posterior):
         return enumerate_models(self.problem, self.workers, self.seed, keep=1)
 
     def _draw(self, count: int, seed: int | None) -> Models:
-        """A second pass, over only the branches on which draws fall."""
         if self.weights is None:
             return self._again._draw(count, seed)
-        masses, branches = self.weights
         random = np.random.default_rng(self.seed if seed is None else seed)
-        job = replace(_make_pass([self.problem], 1), shifts=self.shifts[:1])
+        parts: list[np.ndarray] = []
+        # The second pass rounds differently, so once in a long while a target lies past its chunk's end.
+        while missing := count - sum(map(len, parts)):
+            parts += self._second_pass(self.weights, missing, random)
+        return Models.equal(self.problem, random.permutation(np.concatenate(parts)))
+
+    def _second_pass(self, weights: Weights, count: int, random: np.random.Generator) -> list[np.ndarray]:
+        """Draws by chunk, from a pass over only the branches on which they fall."""
+        masses, branches, pilot = weights
+        job = replace(_guided(_make_pass([self.problem], 1), pilot), shifts=self.shifts[:1])
         shares = random.multinomial(count, masses / masses.sum())
-        chunks = cubes.chunks(self.problem.space, _chunk_size(self.problem))
-        # The margin covers rounding, as the pass adds the weights up in another order.
+        chunks = cubes.chunks(job.space, _chunk_size(self.problem, job))
         jobs = (
-            (chunk, np.sort(random.random(share)) * mass * (1 - 1e-7), branches.get(i, np.zeros(0)))
+            (chunk, np.sort(random.random(share)) * mass, branches.get(i, np.zeros(0)))
             for i, (chunk, share, mass) in enumerate(zip(chunks, shares, masses, strict=True))
             if share
         )
@@ -221,7 +253,7 @@ class ExactPosterior(Posterior):
             for part in self.workers.map(job.draw, jobs):
                 parts.append(part)
                 progress.show("Drawing models", len(parts) / np.count_nonzero(shares))
-        return Models.equal(self.problem, random.permutation(np.concatenate(parts)))
+        return parts
 
     @cached_property
     def sample(self) -> Models:

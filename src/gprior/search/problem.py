@@ -98,12 +98,19 @@ class Problem:
         """Whether cross-products would cost accuracy in some model's Bayes factor or variances."""
         if self.saturated or self.collinear or self.smallest_r < 1e-12:
             return True
+        in_weights, in_variances = self.rounding_growth
+        return in_weights > 1e8 or in_variances > 1e8
+
+    @cached_property
+    def rounding_growth(self) -> tuple[float, float]:
+        """The relative errors in a weight and in a variance, for each unit of rounding in the cross-products."""
         gram = self.data.gram[:, : self.setting.p + 1]
-        if self.setting.p and np.linalg.eigvalsh(gram[1:, 1:])[0] < 1e-8:
-            return True
+        least = np.linalg.eigvalsh(gram[1:, 1:]).min(initial=1.0)
+        if least < 1e-12:
+            return np.inf, np.inf
         # Rounding moves r by about eps (1 + |slopes|^2), and log BF by nu / (2 r) times that.
         slopes = np.linalg.solve(gram[1:, 1:], gram[1:, 0])
-        return bool(self.setting.nu * 1e-16 * (1 + slopes @ slopes) / self.smallest_r > 2e-8)
+        return float(self.setting.nu / 2 * (1 + slopes @ slopes) / self.smallest_r), float(1 / least)
 
     def model_count(self, stop_above: float = np.inf) -> float:
         """The number of allowed models, rank aside; or any number above the limit."""

@@ -2,10 +2,11 @@
 
 import os
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from gprior.search.settings import require_count
 
 Result = TypeVar("Result")
 _AHEAD_ON_A_CLUSTER = 1024
+_THREAD = threading.local()
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,22 @@ class Workers:
         if threads == 1 or len(first) < 2:
             yield from (function(*job) for job in chain(first, remaining))
             return
-        pool = ThreadPoolExecutor(threads)
+        abandoned = threading.Event()
+        pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_THREAD, "abandoned", abandoned))
         try:
             yield from _in_order(pool, function, chain(first, remaining), 3 * threads)
         finally:
+            abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
 
 ALONE = Workers(threads=1, progress=False)
+
+
+def stop_if_abandoned() -> None:
+    """For long jobs to call now and then, as Python cannot exit until their threads do."""
+    if hasattr(_THREAD, "abandoned") and _THREAD.abandoned.is_set():
+        raise CancelledError
 
 
 def _usable_cores() -> int:

@@ -9,7 +9,8 @@ import numpy as np
 from gprior.errors import InputError
 from gprior.search import convergence, evidence, scoring
 from gprior.search.chains import History, Stepper
-from gprior.search.models import Models, Moments, blocks, keys_of, pack
+from gprior.search.models import Models, Moments, blocks, keys_of
+from gprior.search.nearby import look_around, ranked
 from gprior.search.posterior import DRAWS, Posterior
 from gprior.search.problem import MOST_GRAM_COLUMNS, Problem
 from gprior.search.running import Workers
@@ -136,30 +137,16 @@ class SampledPosterior(WeightedPosterior):
         errors = [convergence.estimate(self.by_chain(table[positions, part])).error for part in parts]
         return np.concatenate(errors).reshape(values.shape[1:])
 
-    def _ranked(self, words: np.ndarray, count: int) -> Models:
-        models = Models.equal(self.problem, words).distinct
-        order = np.argsort(-models.log_weight.round(9), kind="stable")[:count]
-        return Models.equal(self.problem, models.words[order[models.log_weight[order] > -np.inf]])
-
     def best_visited(self, count: int) -> Models:
         order = np.argsort(-self.log_weights.ravel(), kind="stable")
         words = self.chain_draws.words[order]
         first = np.sort(np.unique(keys_of(words), return_index=True)[1])
-        return self._ranked(np.concatenate([words[first[:count]], self.run.known]), count)
+        return ranked(self.problem, np.concatenate([words[first[:count]], self.run.known]), count)
 
     def best(self, count: int) -> Models:
         """In a diffuse posterior the chains rarely land on the very best, so their neighbours are tried too."""
-        found, terms = self.best_visited(max(count, 20)), len(self.problem.space)
         likely = np.argsort(-self.pip, kind="stable")[:200]
-        flips = pack(likely[:, None] == np.arange(terms))
-        tried: set[bytes] = set()
-        while len(tried) * likely.size < min(_NEIGHBOURS, 2**22 // flips.shape[1]):
-            fresh = [words for words in found.words if words.tobytes() not in tried][:20]
-            if not fresh:
-                break
-            tried.update(words.tobytes() for words in fresh)
-            found = self._ranked(np.concatenate([found.words, *(words ^ flips for words in fresh)]), max(count, 20))
-        return found[:count]
+        return look_around(self.best_visited(max(count, 20)), likely, max(count, 20), _NEIGHBOURS)[:count]
 
     @cached_property
     def log_mass(self) -> tuple[float, float]:

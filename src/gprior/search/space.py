@@ -26,6 +26,7 @@ class ModelSpace:
     exclusive: tuple[tuple[int, ...], ...]
     nu: int
     max_size: int | None = None
+    leaning: np.ndarray | None = None  # by term, a guess at its log posterior odds, which only orders an enumeration
 
     def __len__(self) -> int:
         return len(self.names)

@@ -15,9 +15,10 @@ from gprior._kernels.scores import IMPOSSIBLE, Scores
 from gprior.priors.on_models import LogPrior
 from gprior.search import cubes
 from gprior.search.models import word_count
+from gprior.search.running import stop_if_abandoned
 from gprior.search.space import ModelSpace
 
-_COARSEST = 15  # cubes are cut to about this many free terms
+_AT_ONCE = 2**25  # models between looks for Ctrl-C
 
 
 class Tally(NamedTuple):
@@ -31,6 +32,11 @@ class Tally(NamedTuple):
     @property
     def mass(self) -> float:
         return float(self.pairs[0, 1])
+
+    def with_whole_moments(self, shrinkage: float) -> "Tally":
+        """Under a fixed g: with the moments, which leave faint models out, scaled up to the whole mass."""
+        scale = self.mass * shrinkage / self.pairs[0, 0]
+        return self._replace(second=self.second * scale, pairs=self.pairs * [scale, 1])
 
     def merge(self, other: "Tally") -> "Tally":
         weights = np.concatenate([self.best_weight, other.best_weight])
@@ -54,16 +60,18 @@ class Pass:
     safe: bool
     keep: int  # best models
     grain: int  # as in `Picks`
+    limits: tuple[float, float] = (-np.inf, -np.inf)  # `Batches.light` and `faint`, before the shift
 
     def tally(self, chunk: cubes.Cubes) -> tuple[Tally, np.ndarray]:
-        """The chunk's sums, and the weights of its branches if they are few enough to keep."""
-        room = cubes.volume(self.space, chunk).sum() / 2**self.grain if self.grain <= _COARSEST else 0
+        """The chunk's sums, and the weights of its branches."""
+        room = cubes.volume(self.space, chunk).sum() / 2**self.grain
         totals, picks = self._run(chunk, self.keep, np.zeros(0), np.zeros(int(room)))
         return Tally(*totals, picks.best_weight, picks.best), picks.branches[: int(picks.state[2])].copy()
 
     def draw(self, chunk: cubes.Cubes, targets: np.ndarray, branches: np.ndarray) -> np.ndarray:
-        """The models at these ascending points on the chunk's cumulated weight."""
-        return self._run(chunk, 1, targets, branches)[1].drawn
+        """The models at these ascending points on the chunk's cumulated weight, but for any past its end."""
+        picks = self._run(chunk, 1, targets, branches)[1]
+        return picks.drawn[: int(picks.state[1])]
 
     def _size_priors(self, eligible: np.ndarray) -> np.ndarray:
         sizes = np.arange(self.space.max_terms + 1)
@@ -82,7 +90,10 @@ class Pass:
         counts, kind = np.unique(eligible.sum(axis=1), return_inverse=True)
         fixed = (eligible * self.log_priors[0].eligible).sum(axis=1)
         (batches, spare), order = cubes.batch(space, chunk, kind), cubes.widest_first(space)
-        plan = Batches(batches, chunk.included, chunk.free, spare, order, fixed, self._size_priors(counts), kind)
+        limits = (max(limit - float(self.shifts[0]), IMPOSSIBLE) for limit in self.limits)
+        plan = Batches(
+            batches, chunk.included, chunk.free, spare, order, fixed, self._size_priors(counts), kind, *limits
+        )
 
         size = 1 + space.forced.size + int(((chunk.included | chunk.free) @ space.width + spare).max())
         depth = np.minimum(chunk.free.sum(axis=1) + spare, space.max_terms - chunk.included.sum(axis=1)).max()
@@ -102,5 +113,8 @@ class Pass:
         square = (columns, columns)
         pairs, sizes = np.zeros((columns, 2 * priors)), np.zeros(space.max_terms + 1)
         totals = Totals(np.zeros(square), np.zeros(square), pairs, sizes)
-        tree.enumerate_cubes(self.data, self.scores, self.riders, plan, self.safe, work, picks, totals)
+        for rows in np.array_split(batches, -(-models // _AT_ONCE)):
+            stop_if_abandoned()
+            part = plan._replace(cubes=rows)
+            tree.enumerate_cubes(self.data, self.scores, self.riders, part, self.safe, work, picks, totals)
         return totals, picks
