@@ -5,7 +5,7 @@ from typing import Any
 
 from gprior.errors import InputError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `gprior --help` imports neither numba nor pandas.
 _HOMES = {
