@@ -6,7 +6,7 @@ from common import BAS_PRIORS, has_bas, run_bas, seconds
 import gprior as gp
 
 GROWTH = gp.datasets.growth()
-TWENTY, THIRTY = GROWTH.iloc[:, :21], GROWTH.iloc[:, :31]
+TWENTY = GROWTH.iloc[:, :21]
 
 
 def bas_seconds(prior):
@@ -18,11 +18,14 @@ def bas_seconds(prior):
     return run_bas(code, TWENTY).min(axis=0)
 
 
-def harder_spaces():
+def spaces():
     random, names = np.random.default_rng(0), list(GROWTH.columns[1:])
     factors = {f"f{i}": random.choice(list("abc"), len(GROWTH)) for i in range(25)}
     mains = " + ".join(["GDP60", "LifeExp", "Mining", "YrsOpen", "EquipInv", "Popg"])
     return {
+        "27 columns": ("y ~ .", GROWTH.iloc[:, :28], {}),
+        "30 columns": ("y ~ .", GROWTH.iloc[:, :31], {}),
+        "33 columns": ("y ~ .", GROWTH.iloc[:, :34], {"method": "exact"}),
         "three factors and 25 columns": ("y ~ .", GROWTH.iloc[:, :26].assign(**dict(list(factors.items())[:3])), {}),
         "25 factors": ("y ~ .", GROWTH[["y"]].assign(**factors), {}),
         "heredity": (f"y ~ ({mains})**2 + {' + '.join(names[:8])} + Age + Buddha + Catholic + Hindu", GROWTH, {}),
@@ -46,9 +49,11 @@ def main():
 
         small = seconds(lambda fit=fit: fit("y ~ .", TWENTY), 7)
         print(f"  {'20 columns, the whole call':32} {small * 1e3:8.1f} ms  {with_coef / small:8,.0f} x BAS")
-        for name, (formula, data, options) in {"30 columns": ("y ~ .", THIRTY, {}), **harder_spaces()}.items():
+        for name, (formula, data, options) in spaces().items():
             count = fit(formula, data, **options).n_models
-            rate = count / seconds(lambda f=formula, d=data, o=options, fit=fit: fit(f, d, **o))
+            rate = count / seconds(
+                lambda f=formula, d=data, o=options, fit=fit: fit(f, d, **o), 1 + 2 * (count < 2**31)
+            )
             print(f"  {name:32} {rate / 1e6:8,.0f} M/s {rate / bas_rate:8,.0f} x BAS")
 
     print("\nSixteen priors, as a multiple of one fit under hyper-g/n(3)")

@@ -1,4 +1,4 @@
-"""In a large space under a fixed g, light subtrees are summed in single precision. No result may show it."""
+"""In a large space, light subtrees are summed in single precision. No result may show it."""
 
 import threading
 import time
@@ -58,6 +58,15 @@ CASES = {
     ),
     "weights that overflow": ("y ~ .", planted(20_000, 1, 0.3), {"prior": "uip"}),
     "correlated columns": ("y ~ .", planted(300, 2, 3.0, correlation=0.97), {"prior": "uip"}),
+    "a mixture": ("y ~ .", SMALL, {}),
+    "a mixture that depends on size": ("y ~ .", SMALL.iloc[1:], {"prior": "robust", "keep": ["Area"]}),
+    "a Bayes factor with a kink": ("y ~ .", SMALL, {"prior": "eb-local", "model_prior": "uniform"}),
+    "a mixture and many rows": ("y ~ .", planted(5000, 5, 0.2), {"prior": "zellner-siow"}),
+    "a mixture and heredity": (
+        f"y ~ ({' + '.join(NAMES[:3])})**2 + {' + '.join(NAMES[3:21])}",
+        planted(200, 0, 1.0),
+        {"model_prior": "uniform"},
+    ),
 }
 
 
@@ -77,7 +86,8 @@ def test_results_are_those_of_double_precision(case, monkeypatch):
     # The far tail is all in single precision: its sizes keep some digits, but not all.
     sizes, right_sizes = fit.size_distribution.to_numpy(), right.size_distribution.to_numpy()
     visible = right_sizes > 1e-50
-    assert 1e-9 < abs(sizes[visible] / right_sizes[visible] - 1).max() < 1e-6 * fit.n_obs
+    fitted = 0 if fit.g or case == "a criterion" else 1e-3
+    assert 1e-9 < abs(sizes[visible] / right_sizes[visible] - 1).max() < 1e-6 * fit.n_obs + fitted
     assert (sizes[right_sizes == 0] == 0).all()
 
 
@@ -103,7 +113,7 @@ def test_against_every_model_fitted_by_numpy():
     assert fit.log_evidence == pytest.approx(np.log(weights.mean()), abs=1e-9)
 
 
-@pytest.mark.parametrize("case", ["odd degrees of freedom", "odds by term", "heredity"])
+@pytest.mark.parametrize("case", ["odd degrees of freedom", "odds by term", "heredity", "a mixture and heredity"])
 def test_every_sum_when_all_subtrees_are_light_or_faint(case):
     formula, data, options = CASES[case]
     posterior = gp.bma(formula, data, **options)._posterior
@@ -117,7 +127,7 @@ def test_every_sum_when_all_subtrees_are_light_or_faint(case):
         assert 1e-9 < abs(getattr(light, name) - getattr(double, name)).max() / scale < 2e-5
     np.testing.assert_allclose(faint.joint, light.joint, rtol=1e-6)
     np.testing.assert_allclose(faint.sizes, light.sizes, rtol=1e-6)
-    assert not faint.second.any()
+    assert faint.second.any() != job.scores.closed_form
 
 
 def test_a_pilot_that_misses_the_posterior_changes_nothing(monkeypatch):
@@ -125,9 +135,15 @@ def test_a_pilot_that_misses_the_posterior_changes_nothing(monkeypatch):
     right = in_double(monkeypatch, "y ~ .", data, prior="uip")
     without_signal = np.arange(2000)[:, None] << 10
     monkeypatch.setattr(pilot, "look_around", lambda found, *_: pilot.ranked(found.problem, without_signal, 2000))
+    monkeypatch.setattr(pilot, "_log_mass_around", lambda *_: -np.inf)
     fit = gp.bma("y ~ .", data, prior="uip")
     assert fit.log_evidence > fit._posterior.weights.pilot.log_weights[0] + 500
     np.testing.assert_allclose(fit.coefficients(), right.coefficients(), rtol=1e-9)
+
+
+def test_global_empirical_bayes_finds_the_same_g(monkeypatch):
+    right = in_double(monkeypatch, "y ~ .", SMALL, prior="eb-global")
+    assert gp.bma("y ~ .", SMALL, prior="eb-global").g == pytest.approx(right.g, rel=1e-6)
 
 
 def test_data_that_singles_cannot_hold_stay_in_double():

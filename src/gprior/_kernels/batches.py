@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gprior._kernels import block, leaves, single
+from gprior._kernels import block, curves, leaves, single
 from gprior._kernels.block import DEPTH, LEAVES
 from gprior._kernels.emit import LANES
 from gprior._kernels.jit import routine
@@ -61,6 +61,7 @@ class Workspace(NamedTuple):
     leaves: np.ndarray
     block_odds: np.ndarray
     single: np.ndarray
+    spare: np.ndarray
     columns: np.ndarray  # by lane and local column
     terms: np.ndarray  # by lane and free term
     bounds: np.ndarray  # the triangle's size before each free term is decided
@@ -85,6 +86,7 @@ def workspace(size: int, levels: int, terms: int, priors: int) -> Workspace:
         leaves=aligned(leaves.SCRATCH, LANES),
         block_odds=aligned(LEAVES, LANES),
         single=aligned(single.SCRATCH, LANES),
+        spare=aligned(curves.SPARE, LANES),
         columns=np.zeros((LANES, size), np.int64),
         terms=np.zeros((LANES, size), np.int64),
         bounds=np.zeros(size + 1, np.int64),

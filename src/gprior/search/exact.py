@@ -126,8 +126,9 @@ def enumerate_models(
     keep: int | None = None,
     riders: Sequence[Problem] = (),
 ) -> "ExactPosterior":
-    pilot = None if riders else pilot_for(problem)
-    job = _guided(_make_pass([problem, *riders], keep or (100 if problem.model_count() < 2**26 else 1000)), pilot)
+    job = _make_pass([problem, *riders], keep or (100 if problem.model_count() < 2**26 else 1000))
+    pilot = None if riders else pilot_for(problem, job)
+    job = _guided(job, pilot)
     saved = Checkpoint(checkpoint, problem, job, _chunk_size(problem, job)) if checkpoint else None
     tally, masses, shifts = (saved and saved.read()) or (None, [], job.shifts)
     while True:
@@ -136,7 +137,8 @@ def enumerate_models(
         if best <= IMPOSSIBLE / 2:
             raise InputError("No model has positive prior probability and full rank.")
         if _BELOW < best < _ABOVE:
-            tally = tally.with_whole_moments(1 - job.scores.complement) if pilot else tally
+            if job.limits[1] > -np.inf:
+                tally = tally.with_whole_moments(1 - job.scores.complement)
             weights = Weights(np.array(masses), branches, pilot)
             return ExactPosterior(problem, workers.local(), seed, tally, shifts, weights)
         tally, masses, shifts = None, [], np.append(shifts[0] + best, shifts[1:])

@@ -9,17 +9,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gprior._kernels.light import ROUNDING
 from gprior._kernels.single import LEVELS
 from gprior.search import scoring
+from gprior.search.cubes import Cubes
 from gprior.search.models import Models, pack
 from gprior.search.nearby import flips, look_around, ranked
 from gprior.search.problem import Problem
+from gprior.search.tally import Pass
 
 FEWEST_MODELS = 2**28  # with fewer, the look would cost much of what it saves
 MOST_ERROR = 1e-7  # the faint models' share of the posterior; and the light models', times their rounding error
 _OF_ANY_TERM = 1e-6  # the faint models' share of a term's probability, for the moments given that it is in
 _WORST_ROUNDING = 0.01  # of a single in the full model, past which an estimate of rounding is itself unsafe
-_SINGLE_ROUNDING = 2.0**-24
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,26 +38,39 @@ class Pilot:
         return light, min(self.faint, light)
 
 
-def pilot_for(problem: Problem) -> Pilot | None:
+def pilot_for(problem: Problem, job: Pass) -> Pilot | None:
     """None where single precision is not worth trying, or cannot be trusted."""
     space, closed = problem.space, scoring.closed_form(problem.prior, problem.setting)
     if problem.model_count() < FEWEST_MODELS or problem.dilution or space.max_terms < 2 * LEVELS:
         return None
-    if closed is None or not closed.power or closed.complement > 0.99 or problem.ill_conditioned:
+    if (closed and (not closed.power or closed.complement > 0.99)) or problem.ill_conditioned:
         return None
-    if _SINGLE_ROUNDING * max(problem.rounding_growth) > _WORST_ROUNDING:
+    if ROUNDING * max(problem.rounding_growth) > _WORST_ROUNDING:
         return None
     fits = int(np.clip(problem.model_count() / 2**17, 15_000, 10**6))
     kept, at_once = max(fits // 30, 1000), fits // (8 * len(space))
     found = look_around(ranked(problem, _nested(problem), kept), np.arange(len(space)), kept, fits, at_once)
     if not len(found):
         return None
-    log_mass = float(np.logaddexp.reduce(found.log_weight))
+    leaning = _leaning(found[:at_once])
+    log_mass = max(float(np.logaddexp.reduce(found.log_weight)), _log_mass_around(found[:1], leaning, job))
     rarest = replace(found, weights=np.exp(found.log_weight - log_mass)).pip().min()
     each = log_mass + math.log(MOST_ERROR / problem.model_count())
-    light = each - math.log(_SINGLE_ROUNDING * problem.setting.nu)
-    faint = each + math.log(min(rarest * _OF_ANY_TERM / MOST_ERROR, 1)) if rarest else -math.inf
-    return Pilot(found.log_weight, _leaning(found[:at_once]), light, faint)
+    light = each - math.log(ROUNDING * problem.setting.nu)
+    faint = each + math.log(min(rarest * _OF_ANY_TERM / MOST_ERROR, 1)) if closed and rarest else -math.inf
+    return Pilot(found.log_weight, leaning, light, faint)
+
+
+def _log_mass_around(best: Models, leaning: np.ndarray, job: Pass) -> float:
+    """Of the models that differ from this one only in the least certain terms. It suits a diffuse posterior."""
+    space, included, shift = job.space, best.included(), best.log_weight
+    free = space.eligible(included)
+    free[:, space.deciding] = False
+    count = min(int(math.log2(best.problem.model_count())) - 9, 26)
+    free[:, np.argsort(np.where(free[0], np.abs(leaning), np.inf), kind="stable")[count:]] = False
+    tally, _ = replace(job, shifts=shift, keep=1).tally(Cubes(included & ~free, free))
+    # Far above the shift, the sum may have overflowed, and the best model alone will do.
+    return float(shift[0] + (tally.best_weight[0] if tally.best_weight[0] > 100 else math.log(tally.mass)))
 
 
 def _nested(problem: Problem) -> np.ndarray:

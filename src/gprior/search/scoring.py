@@ -177,7 +177,8 @@ def _tabulate(
             pieces = aligned(tables[0].shape[1], starts[-1], ROWS, LANES)
             pieces[:] = np.concatenate(tables[::-1]).swapaxes(0, 1)
             offset = (starts[k - sizes.start] - first).astype(float)
-            return Scores(False, 0.0, 0.0, smallest_r, bits, offset, slope, intercept, pieces[0].ravel()), pieces[1:]
+            scores = Scores(False, setting.nu / 2, 0.0, smallest_r, bits, offset, slope, intercept, pieces[0].ravel())
+            return scores, pieces[1:]
     raise InputError(f"The Bayes factor under {priors[0]} is too irregular to tabulate to 1e-8.")
 
 
