@@ -1,4 +1,9 @@
-"""Models a second beside BAS, in the same run: python benchmarks/enumeration.py"""
+"""Models a second beside BAS, in the same run: python benchmarks/enumeration.py [COLUMNS...]
+
+Given numbers of columns, it times only plain spaces of those sizes.
+"""
+
+import sys
 
 import numpy as np
 from common import BAS_PRIORS, has_bas, run_bas, seconds
@@ -18,14 +23,16 @@ def bas_seconds(prior):
     return run_bas(code, TWENTY).min(axis=0)
 
 
-def spaces():
+def plain_spaces(sizes):
+    return {f"{size} columns": ("y ~ .", GROWTH.iloc[:, : size + 1], {"method": "exact"}) for size in sizes}
+
+
+def all_spaces():
     random, names = np.random.default_rng(0), list(GROWTH.columns[1:])
     factors = {f"f{i}": random.choice(list("abc"), len(GROWTH)) for i in range(25)}
     mains = " + ".join(["GDP60", "LifeExp", "Mining", "YrsOpen", "EquipInv", "Popg"])
     return {
-        "27 columns": ("y ~ .", GROWTH.iloc[:, :28], {}),
-        "30 columns": ("y ~ .", GROWTH.iloc[:, :31], {}),
-        "33 columns": ("y ~ .", GROWTH.iloc[:, :34], {"method": "exact"}),
+        **plain_spaces([27, 30, 33]),
         "three factors and 25 columns": ("y ~ .", GROWTH.iloc[:, :26].assign(**dict(list(factors.items())[:3])), {}),
         "25 factors": ("y ~ .", GROWTH[["y"]].assign(**factors), {}),
         "heredity": (f"y ~ ({mains})**2 + {' + '.join(names[:8])} + Age + Buddha + Catholic + Hindu", GROWTH, {}),
@@ -35,7 +42,7 @@ def spaces():
     }
 
 
-def main():
+def main(sizes):
     peer = has_bas()
     for prior in BAS_PRIORS:
         alone, with_coef = bas_seconds(prior) if peer else (np.nan, np.nan)
@@ -49,13 +56,21 @@ def main():
 
         small = seconds(lambda fit=fit: fit("y ~ .", TWENTY), 7)
         print(f"  {'20 columns, the whole call':32} {small * 1e3:8.1f} ms  {with_coef / small:8,.0f} x BAS")
-        for name, (formula, data, options) in spaces().items():
-            count = fit(formula, data, **options).n_models
-            rate = count / seconds(
-                lambda f=formula, d=data, o=options, fit=fit: fit(f, d, **o), 1 + 2 * (count < 2**31)
-            )
+        for name, (formula, data, options) in (plain_spaces(sizes) or all_spaces()).items():
+            fits = []
+
+            def run(formula=formula, data=data, options=options, fit=fit, fits=fits):
+                fits.append(fit(formula, data, **options))
+
+            took = seconds(run, 1)
+            rate = fits[0].n_models / (took if took > 15 else min(took, seconds(run)))
             print(f"  {name:32} {rate / 1e6:8,.0f} M/s {rate / bas_rate:8,.0f} x BAS")
 
+    if not sizes:
+        compare_sixteen()
+
+
+def compare_sixteen():
     print("\nSixteen priors, as a multiple of one fit under hyper-g/n(3)")
     for columns in (15, 20, 25, 28):
         data = GROWTH.iloc[:, : columns + 1]
@@ -65,4 +80,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main([int(size) for size in sys.argv[1:]])
