@@ -10,7 +10,7 @@ import pytest
 
 import gprior as gp
 from gprior.priors import Bernoulli, SizeWeights
-from gprior.search import checkpoint, cubes, exact, pilot, running, tally
+from gprior.search import checkpoint, cubes, exact, pilot, planning, running, tally
 
 GROWTH = gp.datasets.growth()
 NAMES = list(GROWTH.columns[1:24])
@@ -117,7 +117,7 @@ def test_against_every_model_fitted_by_numpy():
 def test_every_sum_when_all_subtrees_are_light_or_faint(case):
     formula, data, options = CASES[case]
     posterior = gp.bma(formula, data, **options)._posterior
-    job = exact._guided(exact._make_pass([posterior.problem], 1), posterior.weights.pilot)
+    job = planning.guided(planning.make_pass([posterior.problem], 1), posterior.weights.pilot)
     chunk, top = next(cubes.chunks(job.space, 2.0**30)), job.shifts[0] + 5
     double, light, faint = (
         replace(job, limits=limits).tally(chunk)[0] for limits in ((-np.inf, -np.inf), (top, -np.inf), (top, top))

@@ -55,5 +55,6 @@ def fit(scores: Scores, node: Pointer, k: int, scratch: Pointer, spare: Pointer)
             scratch[single.CURVES + size * COEFFICIENTS + i] = coefficient
             missed[_FUNCTION[i]] -= coefficient
         in_weight = _size(missed[0]) * scores.power / values[count - 1]
-        error = larger(in_weight + (_size(missed[1]) + _size(missed[2]) / low) / (1.0 - values[count]), error)
+        least_shrinkage = larger(1.0 - values[count], 1e-9)
+        error = larger(in_weight + (_size(missed[1]) + _size(missed[2]) / low) / least_shrinkage, error)
     return error

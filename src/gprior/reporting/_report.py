@@ -13,8 +13,8 @@ from gprior.reporting import _wording as wording
 from gprior.reporting._selection import family, has_chains, room_for
 from gprior.reporting._sources import Bibliography
 from gprior.reporting._tables import table
-from gprior.search.exact import relative_cost
 from gprior.search.method import Search
+from gprior.search.planning import relative_cost
 from gprior.search.settings import Gibbs
 
 if TYPE_CHECKING:

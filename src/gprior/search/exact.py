@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gprior._files import PathLike
-from gprior._kernels import single
-from gprior._kernels.block import DEPTH
 from gprior._kernels.scores import IMPOSSIBLE
 from gprior.errors import InputError
 from gprior.search import cubes, scoring
 from gprior.search.checkpoint import Checkpoint
 from gprior.search.models import Models, Moments
 from gprior.search.pilot import Pilot, pilot_for
+from gprior.search.planning import chunk_size, guided, make_pass
 from gprior.search.posterior import DRAWS, Posterior
 from gprior.search.problem import Problem
 from gprior.search.running import Progress, Workers
@@ -27,56 +26,6 @@ MOST_COLUMNS = 512
 # The best model's log weight must be this near the shift for sums of weights to fit in a double.
 _BELOW, _ABOVE = -350.0, 500.0
 _MOST_BRANCHES = 2**21  # whose weights are kept
-
-
-def relative_cost(problem: Problem) -> float:
-    """Roughly what a model costs, where one of plain, well-conditioned columns costs 1."""
-    space = problem.space
-    cost = 16.0 if problem.ill_conditioned or (space.width == 1).sum() < DEPTH else 1.0
-    # Under a tight cap on size, most models sit high in the tree, where the triangles are large.
-    sparse = len(space) / max(space.max_terms, 1)
-    return cost + (sparse if sparse > 2 else 0) * (3 if problem.ill_conditioned else 1)
-
-
-def _chunk_size(problem: Problem, job: Pass) -> float:
-    """Chunks are few enough to cost little, and many enough to share out and to checkpoint."""
-    cost = relative_cost(problem)
-    least = np.clip(problem.model_count() / 2, 2**19, 2**21) / min(cost, 2)
-    most = min(2**25 / min(cost, 4), 2**27 / cost) * (1 if job.space.leaning is None else 8)
-    size = min(max(problem.model_count() / 32, least), most)
-    return float(max(size, 8 * cubes.smallest_cube(problem.space)))
-
-
-def _make_pass(problems: Sequence[Problem], keep: int) -> Pass:
-    """One pass for problems that differ only in their priors. All but the first ride along, in pairs."""
-    lead, space = problems[0], problems[0].space
-    scores, riders = scoring.tabulate([p.prior for p in problems], lead.setting, space.sizes, lead.smallest_r)
-    shifts, sizes = [], np.arange(space.max_terms + 1)
-    for problem in problems:
-        # The fewest columns with the best fit bound the weights. With no such fit known, start from the null.
-        r = np.array([1.0 if lead.saturated else lead.smallest_r])
-        log_bf = scoring.evaluate(
-            problem.prior, lead.setting, np.array([min(space.sizes.start + 1, space.sizes[-1])]), r
-        )
-        by_size = problem.log_prior.by_size(sizes, len(space)).max()
-        shifts.append(log_bf[0, 0] + by_size - (0 if lead.saturated else 400))
-    log_priors = tuple(problem.log_prior for problem in problems)
-    # About 2^19 branches of eight lanes, so that draws fall on a small share of them. None is larger than a cube.
-    grain = int(np.clip(np.log2(lead.model_count()) - 22, 8, 15))
-    return Pass(space, lead.data, scores, riders, log_priors, np.array(shifts), lead.ill_conditioned, keep, grain)
-
-
-def _guided(job: Pass, pilot: Pilot | None) -> Pass:
-    """The pass that does in single precision what the pilot shows to be light."""
-    if pilot is None:
-        return job
-    return replace(
-        job,
-        space=replace(job.space, leaning=pilot.leaning),
-        shifts=pilot.log_weights[:1],
-        grain=max(job.grain, single.LEVELS),
-        limits=pilot.limits(job.keep),
-    )
 
 
 def _sum_chunks(
@@ -91,7 +40,7 @@ def _sum_chunks(
     heaviest: list[tuple[float, int, np.ndarray]] = []
 
     def jobs() -> Iterator[tuple[cubes.Cubes]]:
-        for chunk in cubes.chunks(job.space, _chunk_size(problem, job)):
+        for chunk in cubes.chunks(job.space, chunk_size(problem, job)):
             volumes.append(cubes.volume(problem.space, chunk).sum())
             yield (chunk,)
 
@@ -126,10 +75,10 @@ def enumerate_models(
     keep: int | None = None,
     riders: Sequence[Problem] = (),
 ) -> "ExactPosterior":
-    job = _make_pass([problem, *riders], keep or (100 if problem.model_count() < 2**26 else 1000))
+    job = make_pass([problem, *riders], keep or (100 if problem.model_count() < 2**26 else 1000))
     pilot = None if riders else pilot_for(problem, job)
-    job = _guided(job, pilot)
-    saved = Checkpoint(checkpoint, problem, job, _chunk_size(problem, job)) if checkpoint else None
+    job = guided(job, pilot)
+    saved = Checkpoint(checkpoint, problem, job, chunk_size(problem, job)) if checkpoint else None
     tally, masses, shifts = (saved and saved.read()) or (None, [], job.shifts)
     while True:
         tally, branches = _sum_chunks(problem, replace(job, shifts=shifts), workers, saved, tally, masses)
@@ -242,9 +191,9 @@ class ExactPosterior(Posterior):
     def _second_pass(self, weights: Weights, count: int, random: np.random.Generator) -> list[np.ndarray]:
         """Draws by chunk, from a pass over only the branches on which they fall."""
         masses, branches, pilot = weights
-        job = replace(_guided(_make_pass([self.problem], 1), pilot), shifts=self.shifts[:1])
+        job = replace(guided(make_pass([self.problem], 1), pilot), shifts=self.shifts[:1])
         shares = random.multinomial(count, masses / masses.sum())
-        chunks = cubes.chunks(job.space, _chunk_size(self.problem, job))
+        chunks = cubes.chunks(job.space, chunk_size(self.problem, job))
         jobs = (
             (chunk, np.sort(random.random(share)) * mass, branches.get(i, np.zeros(0)))
             for i, (chunk, share, mass) in enumerate(zip(chunks, shares, masses, strict=True))

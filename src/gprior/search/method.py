@@ -12,6 +12,7 @@ from gprior.priors.base import require
 from gprior.search import adaptive, exact
 from gprior.search.cubes import TooTangled
 from gprior.search.empirical import best_g
+from gprior.search.planning import relative_cost
 from gprior.search.posterior import Posterior
 from gprior.search.problem import Problem
 from gprior.search.running import Progress, Workers, duration
@@ -78,7 +79,7 @@ class Search:
 
 
 def _seconds(problem: Problem, count: float) -> float:
-    return count * exact.relative_cost(problem) / _MODELS_A_SECOND
+    return count * relative_cost(problem) / _MODELS_A_SECOND
 
 
 def _quick_to_enumerate(problem: Problem) -> bool:
