@@ -120,7 +120,7 @@ def test_with_repeated_rows_no_model_is_larger_than_their_rank(copies, columns, 
 def test_skipping_branches_changes_no_draw(extra, options):
     data = gp.datasets.growth()
     posterior = gp.bma(f"y ~ {' + '.join(data.columns[1:22])} + GDP60 + Mining{extra}", data, **options)._posterior
-    quick, (chunks, branches) = posterior.draws(3000, seed=1), posterior.weights
+    quick, (chunks, branches, _) = posterior.draws(3000, seed=1), posterior.weights
     assert sum(map(len, branches.values())) > 20
     posterior.weights = posterior.weights._replace(branches={})
     np.testing.assert_array_equal(quick.words, posterior.draws(3000, seed=1).words)
