@@ -36,19 +36,26 @@ def row_start(a: int) -> int:
     return a * (a + 1) // 2
 
 
-def rows_of(triangle: Triangle) -> list[Vector]:
-    return [value for values in triangle for value in values]
+def sums_length(c: int) -> int:
+    """Of the sums for one prior, at a node with c columns to decide."""
+    return 1 + row_start(c + 1) + 2 * (c + 1)
 
 
-def read_triangle(memory: Memory, size: int) -> Triangle:
+def _read(memory: Memory, size: int) -> Triangle:
     return [[memory[row_start(a) + b] for b in range(a + 1)] for a in range(size)]
 
 
-def take(matrix: Triangle, c: int) -> Triangle:
+def _take(matrix: Triangle, c: int) -> Triangle:
     """The triangle given column c, whose own row then holds the slopes and the inverse pivot."""
     inverse = matrix[c][c].like(1.0) / matrix[c][c]
     slopes = [entry * inverse for entry in matrix[c][:c]]
     return [*([matrix[a][b] - slopes[a] * matrix[c][b] for b in range(a + 1)] for a in range(c)), [*slopes, inverse]]
+
+
+def write_child(node: Memory, child: Memory, c: int) -> None:
+    """Write the child that takes column c."""
+    for i, value in enumerate(value for values in _take(_read(node, c + 1), c) for value in values):
+        child[i] = value
 
 
 @dataclass
@@ -63,14 +70,15 @@ class Sums:
     sizes: list[Vector]
 
     @classmethod
-    def read(cls, memory: Memory, size: int) -> "Sums":
-        """As stored for one prior."""
-        rows = list(enumerate(_rows(memory, size, emit.WORD(1))))
+    def of_child(cls, child: Memory, memory: Memory, c: int) -> "Sums":
+        """The stored sums, for one prior, of the child that took column c, with that column gained."""
+        rows = list(enumerate(_rows(memory, c, emit.WORD(1))))
         m, inclusion = ([values[a + i] for a, values in rows] for i in (1, 2))
-        return cls(memory[0], m, inclusion, [[values[b] for b in range(a + 1)] for a, values in rows], [], [])
+        below = cls(memory[0], m, inclusion, [[values[b] for b in range(a + 1)] for a, values in rows], [], [])
+        return below.gain([child[row_start(c) + i] for i in range(c + 1)])
 
     def stored(self) -> list[Vector]:
-        """In the order that `read` expects."""
+        """In the order that `of_child` expects."""
         rows = zip(self.second, self.m, self.inclusion, strict=True)
         return [self.c, *(value for second, m, inclusion in rows for value in (*second, m, inclusion))]
 
@@ -83,7 +91,7 @@ class Sums:
         return Sums(*(_plus(getattr(self, name), getattr(other, name)) for name in vars(self)))
 
     def gain(self, last: list[Vector]) -> "Sums":
-        """With the column that all these models took, given its row from `take`."""
+        """With the column that all these models took, given its row from `_take`."""
         *slopes, inverse = last
         count = range(len(slopes))
         new = [_minus_dot(slopes, [self.second[max(a, b)][min(a, b)] for b in count]) for a in count]
@@ -113,11 +121,11 @@ def _minus_dot(left: list[Vector], right: list[Vector]) -> Vector:
 def fall(start: Memory, saved: Memory, residuals: Memory, depth: int = DEPTH) -> None:
     """From the triangle over y and `depth` columns, write each node's slopes and each leaf's r."""
     # Level by level, so that neighbouring divisions are independent.
-    level = {0: read_triangle(start, depth + 1)}
+    level = {0: _read(start, depth + 1)}
     residuals[0] = level[0][0][0]
     for c in range(depth, 0, -1):
         for leaf, matrix in list(level.items()):
-            taken = level[leaf | 1 << c - 1] = take(matrix, c)
+            taken = level[leaf | 1 << c - 1] = _take(matrix, c)
             for i, value in enumerate(taken[c]):
                 saved[_slot(c, leaf) + i] = value
             residuals[leaf | 1 << c - 1] = taken[0][0]
@@ -223,9 +231,8 @@ def step_down(typing_context: Any, node: Any, child: Any, child_sums: Any, colum
 
     def body(parent: Memory, target: Memory, sums: Memory, number: Any) -> None:
         for c in _each_step(parent.builder, number):
-            for i, value in enumerate(rows_of(take(read_triangle(parent, c + 1), c))):
-                target[i] = value
-            for i in range(1 + row_start(c) + 2 * c):
+            write_child(parent, target, c)
+            for i in range(sums_length(c - 1)):
                 sums[i] = 0.0
 
     return procedure(body, node, child, child_sums, types.intp)
@@ -237,7 +244,6 @@ def step_up(typing_context: Any, child: Any, child_sums: Any, sums: Any, joint: 
 
     def body(node: Memory, below: Memory, target: Memory, pairs: Memory, number: Any) -> None:
         for c in _each_step(node.builder, number):
-            found = Sums.read(below, c).gain([node[row_start(c) + i] for i in range(c + 1)])
-            _add_all(found, target, emit.WORD(1), pairs)
+            _add_all(Sums.of_child(node, below, c), target, emit.WORD(1), pairs)
 
     return procedure(body, child, child_sums, sums, joint, types.intp)

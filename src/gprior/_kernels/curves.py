@@ -7,8 +7,9 @@ size, BF^(-1 / power) is nearly a line, and the moments of the shrinkage are smo
 import numpy as np
 
 from gprior._kernels import single
-from gprior._kernels.jit import inline, routine
-from gprior._kernels.lanes import Lanes, Pointer, at, broadcast, exp, larger, smaller
+from gprior._kernels.block import row_start
+from gprior._kernels.jit import routine
+from gprior._kernels.lanes import Lanes, Pointer, at, broadcast, exp, larger, magnitude, smaller
 from gprior._kernels.nodes import copy_node, take
 from gprior._kernels.scores import PLACE, Scores, locate, look_up
 from gprior._kernels.single import COEFFICIENTS, DEGREES, LEVELS
@@ -18,12 +19,7 @@ _POINTS = np.cos(np.linspace(0, np.pi, DEGREES[0] + 2))
 # By coefficient: its weights on the points, and the function that it belongs to.
 _FIT = np.concatenate([np.linalg.pinv(np.vander(_POINTS, degree + 1, increasing=True)) for degree in DEGREES])
 _FUNCTION = np.repeat(np.arange(len(DEGREES)), np.add(DEGREES, 1))
-SPARE = max((LEVELS + 1) * (LEVELS + 2) // 2, 3 * _POINTS.size + 3 + 3 * PLACE)  # vectors of room that `fit` needs
-
-
-@inline
-def _size(x: Lanes) -> Lanes:
-    return larger(x, 0.0 - x)
+SPARE = max(row_start(LEVELS + 1), 3 * _POINTS.size + 3 + 3 * PLACE)  # vectors of room that `fit` needs
 
 
 @routine
@@ -54,7 +50,7 @@ def fit(scores: Scores, node: Pointer, k: int, scratch: Pointer, spare: Pointer)
                 coefficient += values[_FUNCTION[i] * count + j] * _FIT[i, j]
             scratch[single.CURVES + size * COEFFICIENTS + i] = coefficient
             missed[_FUNCTION[i]] -= coefficient
-        in_weight = _size(missed[0]) * scores.power / values[count - 1]
+        in_weight = magnitude(missed[0]) * scores.power / values[count - 1]
         least_shrinkage = larger(1.0 - values[count], 1e-9)
-        error = larger(in_weight + (_size(missed[1]) + _size(missed[2]) / low) / least_shrinkage, error)
+        error = larger(in_weight + (magnitude(missed[1]) + magnitude(missed[2]) / low) / least_shrinkage, error)
     return error

@@ -24,6 +24,7 @@ from gprior._kernels.lanes import (
     lanes_above,
     larger,
     log,
+    magnitude,
     smaller,
     total,
     trailing_zeros,
@@ -179,7 +180,7 @@ def _scan(
             intercept = if_above(pivot, -0.5, scores.intercept[up], scores.intercept[down])
             flipped = log_bf(scores, r, offset, slope, intercept, place)
             change = flipped + if_above(pivot, -0.5, entering + gate, leaving - gate)
-            size = larger(pivot, 0.0 - pivot)
+            size = magnitude(pivot)
             if data.dilution:
                 change += data.dilution * log(larger(size, 1e-300))
             open_ = if_above(gate, IMPOSSIBLE / 2, 1.0, 0.0)

@@ -230,6 +230,12 @@ def smaller(x: Vector, y: Vector) -> Vector:
     return y.if_above(x, x, y)
 
 
+@lanewise()
+def magnitude(x: Vector) -> Vector:
+    opposite = x.like(0.0) - x
+    return x.if_above(opposite, x, opposite)
+
+
 @lanewise(types.int64)
 def lanes_above(x: Vector, limit: Vector) -> Any:
     """A bit for each lane in which x > limit."""

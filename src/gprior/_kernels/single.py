@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 
 from gprior._kernels import block, emit
-from gprior._kernels.block import Sums, row_start
+from gprior._kernels.block import Sums, row_start, sums_length
 from gprior._kernels.emit import GROUP, LANES, SINGLE, WORD, Memory, Vector
 from gprior._kernels.jit import intrinsic
 
@@ -29,11 +29,6 @@ DEGREES = (6, 5, 6)  # for x, E[1 - s] and E[s (1 - s)]
 COEFFICIENTS = sum(DEGREES) + len(DEGREES)
 WEIGHTS_ONLY, FIXED_G, CURVED = range(3)  # kinds of walk; the first is under a fixed g too
 
-
-def _sums_length(c: int) -> int:
-    return 1 + row_start(c + 1) + 2 * (c + 1)
-
-
 # The scratch space, in vectors. First what `walk` is given, of which the first two are only its caller's:
 LIGHT, FAINT, RIDGE, TWICE_POWER, UNIT, MIDDLE, STRETCH, ODDS = range(8)
 BY_SIZE = ODDS + LEVELS
@@ -43,9 +38,9 @@ CURVES = LEAF_ODDS + LEAVES
 JOINT = CURVES + (LEVELS + 1) * COEFFICIENTS
 SIZES = JOINT + row_start(LEVELS + 1)
 SUMS = SIZES + LEVELS + 1
-SCRATCH = SUMS + _sums_length(LEVELS)
+SCRATCH = SUMS + sums_length(LEVELS)
 
-_ALL, _INCLUSION = set(range(_sums_length(LEVELS))), {_sums_length(a) - 1 for a in range(LEVELS + 1)}
+_ALL, _INCLUSION = set(range(sums_length(LEVELS))), {sums_length(a) - 1 for a in range(LEVELS + 1)}
 _KEPT = {WEIGHTS_ONLY: _INCLUSION, FIXED_G: _ALL - {place - 1 for place in _INCLUSION}, CURVED: _ALL}  # of the sums
 _VECTOR = ir.VectorType(SINGLE, LANES)
 # The node, its sums to be written, the scratch space, the number of columns taken so far, and their factors' product.
@@ -111,14 +106,12 @@ def _block(kind: int, node: Memory, sums: Memory, scratch: Memory, taken: Any, o
 def _step(c: int, below: Any) -> Callable[..., None]:
     def body(kind: int, node: Memory, sums: Memory, scratch: Memory, taken: Any, odds: Vector) -> None:
         builder = node.builder
-        child, child_sums = _room(builder, row_start(c + 1)), _room(builder, _sums_length(c - 1))
-        for i, value in enumerate(block.rows_of(block.take(block.read_triangle(node, c + 1), c))):
-            child[i] = value
+        child, child_sums = _room(builder, row_start(c + 1)), _room(builder, sums_length(c - 1))
+        block.write_child(node, child, c)
         builder.call(below, [node.pointer, sums.pointer, scratch.pointer, taken, odds.value])
         with_column = builder.add(taken, WORD(1)), (odds * scratch[ODDS + c - 1]).value
         builder.call(below, [child.pointer, child_sums.pointer, scratch.pointer, *with_column])
-        found = Sums.read(child_sums, c).gain([child[row_start(c) + i] for i in range(c + 1)])
-        _write(found, kind, sums, scratch, _sums_length(c - 1))
+        _write(Sums.of_child(child, child_sums, c), kind, sums, scratch, sums_length(c - 1))
 
     return body
 

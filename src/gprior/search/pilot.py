@@ -11,7 +11,6 @@ import numpy as np
 
 from gprior._kernels.light import ROUNDING
 from gprior._kernels.single import LEVELS
-from gprior.search import scoring
 from gprior.search.cubes import Cubes
 from gprior.search.models import Models, pack
 from gprior.search.nearby import flips, look_around, ranked
@@ -40,10 +39,10 @@ class Pilot:
 
 def pilot_for(problem: Problem, job: Pass) -> Pilot | None:
     """None where single precision is not worth trying, or cannot be trusted."""
-    space, closed = problem.space, scoring.closed_form(problem.prior, problem.setting)
+    space, scores = problem.space, job.scores
     if problem.model_count() < FEWEST_MODELS or problem.dilution or space.max_terms < 2 * LEVELS:
         return None
-    if (closed and (not closed.power or closed.complement > 0.99)) or problem.ill_conditioned:
+    if not scores.power or scores.complement > 0.99 or problem.ill_conditioned:
         return None
     if ROUNDING * max(problem.rounding_growth) > _WORST_ROUNDING:
         return None
@@ -57,7 +56,7 @@ def pilot_for(problem: Problem, job: Pass) -> Pilot | None:
     rarest = replace(found, weights=np.exp(found.log_weight - log_mass)).pip().min()
     each = log_mass + math.log(MOST_ERROR / problem.model_count())
     light = each - math.log(ROUNDING * problem.setting.nu)
-    faint = each + math.log(min(rarest * _OF_ANY_TERM / MOST_ERROR, 1)) if closed and rarest else -math.inf
+    faint = each + math.log(min(rarest * _OF_ANY_TERM / MOST_ERROR, 1)) if scores.closed_form and rarest else -math.inf
     return Pilot(found.log_weight, leaning, light, faint)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -75,20 +75,13 @@ def rule_for(prior: Mixture, setting: Setting, k: int, smallest_r: float) -> Rul
     return _rule(_identity(prior), setting, fewest, most, _round_down(smallest_r))
 
 
-class ClosedForm(NamedTuple):
-    """log BF = -power log(1 - s + s r) - penalty k."""
-
-    power: float
-    complement: Any  # 1 - s
-    penalty: Any
-
-
-def closed_form(prior: GPrior, setting: Setting) -> ClosedForm | None:
+def _closed_form(prior: GPrior, setting: Setting) -> tuple[float, float, float] | None:
+    """(power, 1 - s, penalty), where log BF = -power log(1 - s + s r) - penalty k."""
     if isinstance(prior, PointPrior):
         g = prior.value(setting)
-        return ClosedForm(setting.nu / 2, 1 / (1 + g), math.log1p(g) / 2)
+        return setting.nu / 2, 1 / (1 + g), math.log1p(g) / 2
     if isinstance(prior, Criterion):
-        return ClosedForm(0.0 if isinstance(prior, Flat) else setting.n / 2, 0.0, prior.penalty(setting))
+        return 0.0 if isinstance(prior, Flat) else setting.n / 2, 0.0, prior.penalty(setting)
     return None
 
 
@@ -99,10 +92,10 @@ def local_g(k: Any, r: np.ndarray, nu: int) -> np.ndarray:
 def _at_size(prior: GPrior, setting: Setting, k: int, r: np.ndarray, smallest_r: float) -> np.ndarray:
     if isinstance(prior, Blend):
         return prior.mix([_at_size(part, setting, k, r, smallest_r) for part in prior.priors])
-    closed = closed_form(prior, setting)
+    closed = _closed_form(prior, setting)
     if isinstance(prior, EBLocal):
         g = local_g(k, r, setting.nu)
-        closed = ClosedForm(setting.nu / 2, 1 / (1 + g), np.log1p(g) / 2)
+        closed = setting.nu / 2, 1 / (1 + g), np.log1p(g) / 2
     if closed:
         power, complement, penalty = closed
         log_bf = -power * np.log(complement + (1 - complement) * r) - penalty * k
@@ -148,7 +141,7 @@ def _tabulate(
     priors = [key[0] for key in keys]
     # A block may look a few sizes past the last, at models that the prior on size then forbids.
     k = np.clip(np.arange(sizes.stop + LANES), sizes.start, sizes.stop - 1)
-    closed = closed_form(priors[0], setting)
+    closed = _closed_form(priors[0], setting)
     if closed and len(priors) == 1:
         power, complement, penalty = closed
         line = np.full(k.size, 1 - complement), np.full(k.size, complement)
